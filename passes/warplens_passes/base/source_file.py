@@ -12,6 +12,7 @@ from warplens_grammar.lines import LineIndex
 from .files import InputError, read_text
 from .launch import LAUNCH_FILE, Launch, LaunchManifest, launch_beside
 from .options import Sidecar, read_sidecar, sidecar_paths
+from .profile import PROFILE_FILE, Profile, profile_beside
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,11 @@ class SourceFile:
         return launch_beside(self.path) if self.path else None
 
     @cached_property
+    def profile(self) -> Profile | str | None:
+        """It is the profile beside this dump, or why that can't be read. It may be out of date."""
+        return profile_beside(self.path) if self.path else None
+
+    @cached_property
     def ttir_beside(self) -> SourceFile | None:
         """The TTIR that Triton wrote along with this dump."""
         path = self.path.with_suffix(".ttir") if self.path else None
@@ -56,6 +62,7 @@ class SourceFile:
             return []
         found = [each for name in list(self._sidecars) for each in sidecar_paths(self.path, name)]
         found += [self.path.with_name(LAUNCH_FILE)] if "_manifest" in vars(self) else []
+        found += [self.path.with_name(PROFILE_FILE)] if "profile" in vars(self) else []
         return found + ([self.path.with_suffix(".ttir")] if "ttir_beside" in vars(self) else [])
 
     def is_current(self) -> bool:
@@ -64,6 +71,8 @@ class SourceFile:
         if "ttir_beside" in vars(self) and _text(now.ttir_beside) != _text(self.ttir_beside):
             return False
         if "_manifest" in vars(self) and now._manifest != self._manifest:
+            return False
+        if "profile" in vars(self) and now.profile != self.profile:
             return False
         return all(now.sidecar(kernel) == then for kernel, then in list(self._sidecars.items()))
 

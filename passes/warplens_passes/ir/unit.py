@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from warplens_grammar.document import parse_module
-from warplens_grammar.edits import Edit
+from warplens_grammar.edits import Edit, blanked
 from warplens_grammar.limits import COMPILED_STATEMENTS, TENSOR_TOO_LARGE
 from warplens_grammar.tree import Problem, Span, Statement, Tree
 
@@ -28,6 +29,7 @@ _COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(//[^\r\n]*)')
 _IGNORE = re.compile(r"//\s*warplens:\s*ignore\[([^\]\r\n]*)\]")
 _ANY_OP = re.compile(r'%[\w$.-]+(?::\d+)? *= *"?\w+\.\w|\.func\b|^#\w+ *=', re.MULTILINE)
 _TRITONS = re.compile(r"\b(?:tt|ttg|ttng|amdg|nvws|gluon|triton_\w*gpu)\.")
+_VALUE = re.compile(r"%[\w$.-]+")
 _INVISIBLE = re.compile(r"[\u00a0\u2009\u200b\u202f\u2060]")
 _MAX_PROBLEMS = 100
 # Fewer uses of undefined aliases than this are slips, and each gets its own error.
@@ -89,6 +91,18 @@ class Unit:
     def code(self) -> str:
         """This is its text without comments."""
         return _without_comments(self.tree.text)
+
+    @cached_property
+    def digest(self) -> str:
+        """Texts that differ only in comments, locations, spacing and values' names share this."""
+        tree, numbers = self.tree, dict[str, str]()
+        places = [span.shifted(op.start) for op in tree.statements for span in op.shape.locations]
+        places += [each.span for each in tree.aliases.values() if self._is_in_location(each.span)]
+        plain = _VALUE.sub(
+            lambda name: numbers.setdefault(name[0], f"%{len(numbers)}"),
+            _without_comments(blanked(tree.text, places)),
+        )
+        return hashlib.sha256("".join(plain.split()).encode(errors="replace")).hexdigest()[:32]
 
     @cached_property
     def stage(self) -> str:

@@ -1,0 +1,89 @@
+"""What `warplens profile` measured of one kernel. docs/profile.md describes the file."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from .files import InputError
+from .options import Options
+from .stored import StoredFormat
+
+PROFILE_FILE = "profile.json"
+# Real kernels seldom get past 90% of a unit's peak, so from here on there is little left to gain.
+_AT_THE_ROOF = 0.8
+
+
+@dataclass(frozen=True)
+class PythonLine:
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class MeasuredOp:
+    # This is its place among the ops of the text, from 0. Comments and locations don't move it.
+    index: int
+    name: str
+    line: int
+    python: PythonLine | None
+    # This counts the samples by what the warp was doing. A wait is charged to the op waited for.
+    stalls: dict[str, int]
+    # This is how many instructions ran, summed over all warps.
+    executed: int
+    shared_wavefronts: int
+    # Bank conflicts caused this many of those.
+    excess_wavefronts: int
+
+    @property
+    def samples(self) -> int:
+        return sum(self.stalls.values())
+
+
+@dataclass(frozen=True)
+class Roofs:
+    """Each is a share of the peak, from 0 to 1, of the busiest unit of its kind."""
+
+    compute: float
+    # This takes in the caches and shared memory.
+    memory: float
+    dram: float
+
+    @property
+    def are_reached(self) -> bool:
+        """A busy cache or shared memory is no roof, as other code may ask less of it."""
+        return max(self.compute, self.dram) >= _AT_THE_ROOF
+
+
+@dataclass(frozen=True)
+class Profile:
+    kernel: str
+    # It holds for the text with this `Unit.digest`, compiled for this target with these options.
+    digest: str
+    target: str
+    options: Options
+    gpu: str
+    triton: str
+    # Whether made-up data stood in for any tensor.
+    made_up_data: bool
+    microseconds: float
+    roofs: Roofs
+    # This includes the samples of instructions that belong to no op.
+    samples: int
+    ops: list[MeasuredOp]
+
+    def share_of(self, op: MeasuredOp) -> float:
+        return op.samples / max(self.samples, 1)
+
+
+PROFILE_FORMAT = StoredFormat(Profile, 1, lambda damage: f"it is damaged ({damage})")
+
+
+def profile_beside(dump: Path) -> Profile | str | None:
+    """It gives the reason, in place of a profile, for a file that can't be read."""
+    path = dump.with_name(PROFILE_FILE)
+    try:
+        return PROFILE_FORMAT.read(path) if os.path.isfile(path) else None
+    except InputError as error:
+        return str(error)
