@@ -24,7 +24,7 @@ from .saved import Kernel, Saved
 ROUNDS = 25
 # A short kernel differs from itself by up to 1%, however long it is timed.
 _LEAST_NOISE = 0.015
-_START_SECONDS = 180
+START_SECONDS = 180
 
 
 class KernelFaultError(Exception):
@@ -140,7 +140,7 @@ class Bench:
             )
             folder = str(self._saved.folder.absolute())
             self.machine = await self._ask(
-                _START_SECONDS, do="start", launch=self._launch, folder=folder
+                START_SECONDS, do="start", launch=self._launch, folder=folder
             )
         except OSError as error:
             raise UnavailableError(f"can't run {self._python}: {error.strerror}") from None

@@ -6,12 +6,11 @@ import json
 import os
 import random
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
-from . import dumps, signature
+from . import dumps
+from .running import compile_all, fault_of, launcher, replier, start_gpu
 
 # This exceeds any L2 cache. Clearing it also keeps the GPU busy while the next launch is queued.
 _FLUSH_BYTES = 256 << 20
@@ -21,68 +20,41 @@ _COPIES = 5
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    replay = Replay()
+    reply, replay = replier(), Replay()
     for line in sys.stdin:
         request = json.loads(line)
         try:
-            answer = getattr(replay, request.pop("do"))(**request)
+            reply(getattr(replay, request.pop("do"))(**request))
         except Exception as error:
-            lines = str(error).strip().splitlines() or [type(error).__name__]
-            answer = {"fault": lines[0]}
-        replies.write(json.dumps(answer) + "\n")
-        replies.flush()
+            reply(fault_of(error))
 
 
 class Replay:
     def start(self, launch: dict[str, Any], folder: str) -> dict[str, Any]:
-        try:
-            import torch
-            import triton
-        except ImportError as error:
-            return {"unavailable": f"{sys.executable} has no `{error.name}`"}
-        if not torch.cuda.is_available():
-            return {"unavailable": "PyTorch sees no GPU"}
+        machine = start_gpu()
+        if "unavailable" in machine:
+            return machine
+        import torch
+
         from .launches import load
 
-        self._torch, self._triton, self._grid = torch, triton, tuple(launch["grid"])
+        self._torch, self._grid = torch, launch["grid"]
         self._values, self._storages = load(launch, os.path.join(folder, dumps.TENSORS), "cuda")
         self._saved = [each.clone() for each in self._storages]
         self._flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
         self._kernels: dict[tuple[str, int], Any] = {}
         self._written: set[int] = set()
-        # Kernels that make their own descriptors need somewhere to put them.
-        triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
-        target = triton.runtime.driver.active.get_current_target()
-        return {
-            "gpu": torch.cuda.get_device_name(),
-            "triton": triton.__version__,
-            "target": f"{target.backend}:{target.arch}",
-        }
+        return machine
 
     def prepare(self, kernels: list[dict[str, Any]]) -> dict[str, Any]:
-        """Fills Triton's cache for several at once. A failure shows when that one is run."""
-
-        def compile_(kernel: dict[str, Any]) -> None:
-            with suppress(Exception):
-                self._triton.compile(kernel["path"], target, kernel["options"])
-
-        target = self._triton.runtime.driver.active.get_current_target()
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            list(pool.map(compile_, kernels))
+        compile_all(kernels)
         return {}
 
     def _runner(self, kernel: dict[str, Any], copy: int = 0) -> Any:
-        path = kernel["path"]
-        if (path, copy) not in self._kernels:
-            with open(path, encoding="utf-8") as file:
-                refusal = signature.broken_promise(signature.parameters(file.read()), self._values)
-            if refusal:
-                raise ValueError(refusal)
-            compiled = self._triton.compile(path, options=kernel["options"])
-            self._kernels[path, copy] = compiled[self._grid]
-        return self._kernels[path, copy]
+        key = kernel["path"], copy
+        if key not in self._kernels:
+            self._kernels[key] = launcher(kernel, self._grid, self._values)
+        return self._kernels[key]
 
     def _results(self, runner: Any, shifted: bool) -> list[Any]:
         """Shifted data shows a missing write, even if the saved output already held the answer.

@@ -1,0 +1,172 @@
+"""Runs saved launches under Nsight Compute, and gives the pages of its report."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..compiler.process import UnavailableError
+from .bench import START_SECONDS
+from .child.dumps import TENSORS
+from .programs import BOOT
+from .saved import Kernel, Saved
+
+# The clocks are left alone, since locking them would slow others who use the card.
+_COLLECT = (
+    *("--clock-control", "none", "--profile-from-start", "off"),
+    *("--section", "SourceCounters", "--section", "SpeedOfLight"),
+)
+_SUMMARY = "--page", "raw", "--csv", "--print-units", "base"
+_SOURCE = "--page", "source", "--csv", "--print-source", "sass", "--print-units", "base"
+_ERROR = "==ERROR=="
+_NO_RIGHT = "ERR_NVGPUCTRPERM"
+
+
+@dataclass(frozen=True)
+class Subject:
+    saved: Saved
+    kernel: Kernel
+    target: str
+
+
+@dataclass(frozen=True)
+class Pages:
+    """It holds the CSV of one launch: the kernel's metrics, and a row for each instruction."""
+
+    summary: str
+    source: str
+
+
+class Nsight:
+    def __init__(self, program: str, python: str, seconds: float) -> None:
+        found = shutil.which(program)
+        if found is None:
+            raise UnavailableError(
+                f"this needs Nsight Compute, and there is no `{program}`: "
+                "put it on the PATH, or name it with --ncu"
+            )
+        self._ncu, self._python, self._seconds = os.path.abspath(found), python, seconds
+        # Once it has run, this has the GPU's name, Triton's version and the target.
+        self.machine: dict[str, str] = {}
+
+    async def pages(
+        self, subjects: Sequence[Subject], advance: Callable[[], None]
+    ) -> list[Pages | str]:
+        """A launch that wasn't measured has the reason. After a fault, a new process goes on."""
+        found: list[Pages | str] = []
+        while rest := subjects[len(found) :]:
+            with tempfile.TemporaryDirectory(prefix="warplens-") as name:
+                report = Path(name, "report.ncu-rep")
+                faults = await self._collect(rest, report, advance)
+                measured = [number for number, fault in enumerate(faults) if not fault]
+                read = (self._read(report, place) for place in range(len(measured)))
+                pages = dict(zip(measured, await asyncio.gather(*read), strict=True))
+                found += [pages.get(number, fault) for number, fault in enumerate(faults)]
+        return found
+
+    async def _collect(
+        self, subjects: Sequence[Subject], report: Path, advance: Callable[[], None]
+    ) -> list[str]:
+        """Gives a fault or "" for each launch, up to the first that ended the process."""
+        jobs = report.with_name("jobs.json")
+        listed = [_job(each, report.with_name(f"k{n}")) for n, each in enumerate(subjects)]
+        jobs.write_text(json.dumps(listed), encoding="utf-8")
+        command = *_COLLECT, "-o", str(report), self._python, str(BOOT), "profiled", str(jobs)
+        process = await self._start(command, report.parent)
+        replies, faults = _replies(process), []
+        try:
+            self._greet(await _next(replies, START_SECONDS + self._seconds))
+            for each in subjects:
+                fault = (await _next(replies, self._seconds)).get("fault", "")
+                own = self.machine["target"]
+                misfit = f"its IR is for {each.target}, and this GPU is {own}"
+                faults.append(fault or ("" if each.target == own else misfit))
+                advance()
+                if fault:
+                    break
+            else:
+                await asyncio.wait_for(process.communicate(), self._seconds)
+        finally:
+            await _end(process)
+        return faults
+
+    def _greet(self, machine: dict[str, str]) -> None:
+        if why := machine.get("unavailable"):
+            raise UnavailableError(f"this needs a GPU, PyTorch and Triton, but {why}")
+        if why := machine.get("fault"):
+            raise UnavailableError(f"Nsight Compute can't run {self._python}: {why}")
+        self.machine = machine
+
+    async def _start(self, arguments: Sequence[str], folder: Path) -> asyncio.subprocess.Process:
+        try:
+            return await asyncio.create_subprocess_exec(
+                self._ncu,
+                *arguments,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.DEVNULL,
+                cwd=folder,
+                env={**os.environ, "TRITON_CACHE_DIR": str(folder), "LC_ALL": "C"},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise UnavailableError(f"can't run {self._ncu}: {error.strerror}") from None
+
+    async def _read(self, report: Path, place: int) -> Pages:
+        async def page(flags: Sequence[str]) -> str:
+            chosen = "-i", str(report), "--launch-skip", str(place), "--launch-count", "1"
+            process = await self._start((*chosen, *flags), report.parent)
+            return (await process.communicate())[0].decode(errors="replace")
+
+        return Pages(await page(_SUMMARY), await page(_SOURCE))
+
+
+def _job(subject: Subject, stem: Path) -> dict[str, Any]:
+    saved = subject.saved
+    assert saved.launch is not None
+    return {
+        "kernel": subject.kernel.written_to(stem),
+        "launch": asdict(saved.launch),
+        "tensors": str(saved.folder.absolute() / TENSORS),
+        "target": subject.target,
+    }
+
+
+async def _replies(process: asyncio.subprocess.Process) -> AsyncIterator[dict[str, str]]:
+    """The profiler writes its own messages among the child's replies."""
+    assert process.stdout is not None
+    async for raw in process.stdout:
+        line = raw.decode(errors="replace").strip()
+        if _NO_RIGHT in line:
+            raise UnavailableError(
+                f"you have no right to read this GPU's performance counters ({_NO_RIGHT}): "
+                "run as root, or have NVIDIA's driver loaded with "
+                "NVreg_RestrictProfilingToAdminUsers=0"
+            )
+        if line.startswith(_ERROR):
+            yield {"fault": line.removeprefix(_ERROR).strip()}
+        elif line.startswith("{"):
+            yield json.loads(line)
+
+
+async def _next(replies: AsyncIterator[dict[str, str]], seconds: float) -> dict[str, str]:
+    try:
+        async with asyncio.timeout(seconds):
+            return await anext(replies, {"fault": "its process died"})
+    except TimeoutError:
+        return {"fault": f"it didn't finish in {seconds:g} s"}
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
+    await process.communicate()
