@@ -120,6 +120,7 @@ def _compile(job: CompileJob, send: Send[CompileReport]) -> None:
         send(CompileReport(stage=stage))
         module = stages[stage](module, metadata)
         if stage == job.last_stage:
+            send(CompileReport(texts={stage: module.str()} if stage == "ttgir" else {}))
             return
         if stage in _TEXT_STAGES and not job.last_stage:
             send(CompileReport(texts={stage: module if isinstance(module, str) else module.str()}))

@@ -147,7 +147,7 @@ class CompileJob(Job[CompileReport]):
     first_stage: FirstStage
     setting: CompileSetting
     module_attributes: dict[str, int] = field(default_factory=dict)
-    # If it is given, the job stops after this stage, and reports no text and no figures.
+    # If it is given, the job stops after this stage. It reports no figures, and no text but TTGIR.
     last_stage: str = ""
 
 
