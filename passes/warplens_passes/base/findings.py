@@ -33,6 +33,8 @@ class Standing(StrEnum):
     OPTIONAL = "optional"
     # Priced worse, or proved only up to rounding: applied with --force.
     DOUBTFUL = "doubtful"
+    # It changes rounding, or is a promise, so it is applied only by its rule's name.
+    NAMED = "named"
     # Only ever applied by hand in the editor.
     MANUAL = "manual"
     # It mends a wrong result, so it is applied only with --repair, or by its rule's name.

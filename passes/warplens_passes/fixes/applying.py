@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from warplens_grammar.edits import Edit, apply_edits
+from warplens_grammar.tree import Span
 
 from ..base.findings import Severity, Standing
 from ..base.settings import Settings
@@ -16,6 +17,7 @@ from ..compiler.reading import Reading
 from ..ir.unit import Unit
 from ..rewrite.rewrite import Advice, Rewrite
 from . import offers
+from .actions import Acted, ActionDraft, actions_in, rules_with_actions, vet_action
 from .repairing import REPAIRED_RULES, RepairDraft, Repaired, drafts_in, vet_repair
 from .tidying import cleaning
 
@@ -44,6 +46,8 @@ class Selection:
         named = bool(self.rules) or self.line is not None
         if standing is Standing.REPAIR:
             return self.repairs or any(each in REPAIRED_RULES for each in self.rules)
+        if standing is Standing.NAMED:
+            return bool(self.rules)
         if standing is Standing.OPTIONAL:
             return named or self.force
         return standing is Standing.RECOMMENDED or (standing is Standing.DOUBTFUL and self.force)
@@ -112,6 +116,8 @@ class _Fixer:
         self._selection = selection
         self._first_line = unit.file.lines.line_of(unit.extent.start)
         self._seen = {unit.tree.text}
+        # This says why an action failed, so that it isn't compiled again after each other one.
+        self._failed: dict[object, str] = {}
         self.result = FixOutcome()
 
     async def run(self, compilers: Compilers) -> None:
@@ -126,10 +132,56 @@ class _Fixer:
             self.result.text = reading.unit.tree.text
             if self.result.applied and self._selection.line is not None:
                 return
-            reading = await self._apply_one(reading)
+            reading = await self._apply_one(reading) or await self._act(reading)
         if self._selection.lists_all and not (mends or self.result.applied):
             drafts = (each for each in await self._repair_drafts(first) if each.variants)
             self.result.withheld += [self._of_repair(each, each.fix().title) for each in drafts]
+
+    async def _act(self, reading: Reading) -> Reading | None:
+        """It applies one action of a rule that was named. The others' are only listed."""
+        selection, result = self._selection, self.result
+        refused = []
+        for draft in await self._action_drafts(reading):
+            if draft.code not in selection.rules:
+                if draft.severity is not Severity.HINT or selection.line is not None:
+                    result.withheld.append(self._of_action(draft, draft.title, Standing.NAMED))
+                continue
+            text = reading.unit.tree.text_of(draft.spans[0].shifted(-reading.unit.start))
+            key = draft.action.title, draft.build.plan.kernel.symbol, text
+            made = self._failed.get(key) or await vet_action(draft, self._settings)
+            if not isinstance(made, Acted):
+                self._failed[key] = made
+                refused.append(self._of_action(draft, made, Standing.NAMED))
+            elif not selection.takes(made.standing):
+                result.withheld.append(self._of_action(draft, made.title, made.standing))
+            elif (after := made.after.plan.reading).unit.tree.text not in self._seen:
+                self._seen.add(after.unit.tree.text)
+                result.applied.append(self._of_action(draft, made.title, made.standing))
+                result.withheld = []
+                return after
+        result.refused += refused
+        return None
+
+    async def _action_drafts(self, reading: Reading) -> list[ActionDraft]:
+        selection, settings = self._selection, self._settings
+        is_listing = selection.lists_all and not (selection.rules or self.result.applied)
+        every = rules_with_actions()
+        codes = [e for e in every if e in selection.rules or (is_listing and settings.wants(e))]
+        if not (codes and settings.compile and reading.unit.policy.compiles_unasked):
+            return []
+        return [
+            draft
+            for draft in await actions_in(reading, settings, codes)
+            if selection.line in (None, *(self._line(reading, each) for each in draft.spans))
+        ]
+
+    def _of_action(self, draft: ActionDraft, title: str, standing: Standing) -> Considered:
+        line = self._line(draft.build.plan.reading, draft.spans[0])
+        return Considered(draft.code, title, standing, line)
+
+    def _line(self, reading: Reading, span: Span) -> int:
+        unit = reading.unit
+        return self._first_line + unit.tree.lines.line_of(unit.to_module(span.start))
 
     async def _repair(self, reading: Reading) -> Reading:
         """Each repair is confirmed on the text that the last one left."""
@@ -162,9 +214,8 @@ class _Fixer:
         return [each for each in drafts if line in (None, self._of_repair(each, "").line)]
 
     def _of_repair(self, draft: RepairDraft, title: str) -> Considered:
-        unit, finding = draft.build.plan.reading.unit, draft.finding
-        line = unit.tree.lines.line_of(unit.to_module(finding.span.start))
-        return Considered(finding.code, title, Standing.REPAIR, self._first_line + line)
+        line = self._line(draft.build.plan.reading, draft.finding.span)
+        return Considered(draft.finding.code, title, Standing.REPAIR, line)
 
     async def _apply_one(self, reading: Reading) -> Reading | None:
         """Recommended fixes go first, so that --force adds to fix-all and doesn't displace it."""

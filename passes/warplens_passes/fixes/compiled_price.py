@@ -24,12 +24,18 @@ _TRAFFIC = {Effort.BARRIER: 16, Effort.SHARED: 4, Effort.SHUFFLE: 2}
 _LOOP_FACTOR = 8
 
 
-def compiled_price(before: Build, after: Build, skips_work: bool = False) -> Price:
-    """Both must have compiled. With `skips_work`, more instructions are no harm."""
+def compiled_price(
+    before: Build, after: Build, skips_work: bool = False, counted: str = ""
+) -> Price:
+    """Both must have compiled. With `skips_work`, more instructions are no harm.
+
+    `counted` leads the changes, in place of the count of simple instructions.
+    """
     assert before.resources is not None and after.resources is not None
     old, new = before.resources, after.resources
     was, now = compiled_work(before, after)
-    changes = _instruction_changes(was, now)
+    efforts = [each for each in Effort if not (counted and each is Effort.SIMPLE)]
+    changes = [*filter(None, [counted]), *_instruction_changes(was, now, efforts)]
     traffic = sum(
         (now.counts[effort, looped] - was.counts[effort, looped])
         * weight
@@ -75,11 +81,26 @@ def compiled_price(before: Build, after: Build, skips_work: bool = False) -> Pri
     )
 
 
-def _instruction_changes(was: Work, now: Work) -> list[str]:
+def machine_price(before: Build, after: Build) -> Price:
+    """It leads with the count of machine instructions, as PTX hides what arithmetic costs."""
+    if not (before.machine and after.machine):
+        return compiled_price(before, after)
+    old, new = before.machine.instructions, after.machine.instructions
+    was, now = (sum(each.loop_depth > 0 for each in code) for code in (old, new))
+    if was != now:
+        count = f"{was:,} to {now:,} instructions in loops"
+    elif len(old) != len(new):
+        count = f"{len(old):,} to {len(new):,} instructions"
+    else:
+        count = ""
+    return compiled_price(before, after, counted=count)
+
+
+def _instruction_changes(was: Work, now: Work, efforts: list[Effort]) -> list[str]:
     """Traffic is always listed, and any other class where it changes the cost notably."""
     for looped in (True, False):
         changes = []
-        for effort in Effort:
+        for effort in efforts:
             place = effort, looped
             more = now.counts[place] - was.counts[place]
             notable = abs(now.costs[place] - was.costs[place]) >= NOTABLE_SHARE * was.total

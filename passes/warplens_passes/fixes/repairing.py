@@ -9,15 +9,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from warplens_grammar.edits import Edit, apply_edits
+from warplens_grammar.edits import Edit
 
 from ..base.findings import Finding, Fix, Severity, Standing
 from ..base.settings import Settings
 from ..base.tasks import all_of
-from ..compiler.build import Build, compile_plan, inspect
-from ..compiler.plan import Plan, kernels_of, plans_for
-from ..compiler.reading import Reading, verify
-from ..ir.model import Op
+from ..compiler.build import Build
+from ..compiler.reading import Reading
 from ..rewrite import mending
 from ..rewrite.editor import CannotEditError, Editor
 from ..rewrite.widening import widen
@@ -26,6 +24,7 @@ from ..rules.framework.examining import Examined, examine
 from ..rules.framework.rule import Repairable
 from ..safety.repairs import AddBarrier, FillMaskedLanes, Repair, SetByteCount, WidenIndex
 from .compiled_price import compiled_price
+from .rebuilding import chosen_builds, rebuilt, require_editable, reread
 
 REPAIRED_RULES = tuple(
     each.CODE
@@ -90,18 +89,8 @@ def _edits(reading: Reading, change: Callable[[Editor], None]) -> tuple[Edit, ..
 
 
 def _changes(reading: Reading, repair: Repair) -> list[Callable[[Editor], None]]:
-    if not reading.unit.policy.is_editable:
-        raise CannotEditError("this kind of file isn't edited")
-    if reading.translation.steps:
-        raise CannotEditError("the file needs `warplens upgrade` first")
-
-    def written(op: Op) -> Op:
-        """The op that was compiled may have been made by a pass, from one of the user's."""
-        found = reading.op_of(op.statement) if op.statement else None
-        if found is None:
-            raise CannotEditError("the compiler adds this op itself")
-        return found
-
+    require_editable(reading)
+    written = Editor(reading).written
     match repair:
         case WidenIndex(op):
             return [partial(widen, first=written(op))]
@@ -121,12 +110,11 @@ async def vet_repair(draft: RepairDraft, settings: Settings) -> Repaired | str:
     """It gives the reason where no variant works."""
     reasons = []
     for edits in draft.variants:
-        before = draft.build.plan.reading
-        unit = before.unit.with_text(apply_edits(before.unit.tree.text, edits))
-        after = await verify(unit, before.toolchain, settings.timeout)
+        unit = draft.build.plan.reading.unit
+        after = await reread(draft.build.plan.reading, edits, settings)
         if after.module is None:
             continue
-        build = await _rebuilt(draft.build, after, settings)
+        build = await rebuilt(draft.build, after, settings)
         if build is None:
             reasons.append("the kernel doesn't compile with the edit")
             continue
@@ -148,13 +136,11 @@ async def drafts_in(
 ) -> list[RepairDraft]:
     """It compiles each kernel for the chosen targets, and gives the repairs of these rules."""
 
-    async def drafts_for(plan: Plan) -> list[RepairDraft]:
-        build = await _inspected(plan, settings)
+    async def drafts_for(build: Build) -> list[RepairDraft]:
         found = await examine(build, settings, codes.__contains__)
         return [draft_repair(build, each) for each in found.repairable]
 
-    plans = [p for each in kernels_of(reading) for p in plans_for(reading, each, settings)]
-    found = await all_of(map(drafts_for, [each for each in plans if each.chosen] or plans))
+    found = await all_of(map(drafts_for, await chosen_builds(reading, settings)))
     return distinct([each for own in found for each in own])
 
 
@@ -165,20 +151,6 @@ def distinct(drafts: Sequence[RepairDraft]) -> list[RepairDraft]:
         if not each.build.plan.reading.unit.is_silenced(each.finding):
             kept.setdefault((each.finding.code, each.finding.span, each.variants), each)
     return sorted(kept.values(), key=lambda each: list(Severity).index(each.finding.severity))
-
-
-async def _inspected(plan: Plan, settings: Settings) -> Build:
-    return await inspect(await compile_plan(plan, settings.timeout), settings.timeout)
-
-
-async def _rebuilt(build: Build, reading: Reading, settings: Settings) -> Build | None:
-    kernels = (each for each in kernels_of(reading) if each.symbol == build.plan.kernel.symbol)
-    plans = (plan for each in kernels for plan in plans_for(reading, each, settings))
-    plan = next((each for each in plans if each.target == build.target), None)
-    if plan is None:
-        return None
-    made = await _inspected(plan, settings)
-    return made if made.has_code else None
 
 
 def moved(offset: int, edits: Sequence[Edit]) -> int:

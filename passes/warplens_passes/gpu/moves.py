@@ -1,4 +1,4 @@
-"""The single changes that tuning can make to a kernel, each proved and priced."""
+"""The single changes that tuning can make to a kernel, each checked and priced."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ from warplens_grammar.tree import Span
 
 from ..base.findings import Standing
 from ..base.settings import Settings
-from ..compiler.build import Build
+from ..compiler.build import Build, inspect
 from ..compiler.reading import Reading
 from ..fixes import offers
+from ..fixes.actions import ActionDraft, actions_of, rules_with_actions, vet_action
 from ..fixes.compiled_price import compiled_price
 from ..fixes.price import HarmKind, Price
 from ..ir import ops
 from ..rewrite.rewrite import Advice, Rewrite
+from ..rewrite.warrant import Warrant
 from ..rules.framework.registry import ask_rules
 from ..targets.limits import limits_for
 
@@ -42,7 +44,10 @@ class Move:
         return any(harm.kind is not HarmKind.OCCUPANCY for harm in self.price.harms)
 
 
-async def moves(reading: Reading, build: Build, settings: Settings) -> list[Move]:
+async def moves(
+    reading: Reading, build: Build, settings: Settings, rounds: bool = False
+) -> list[Move]:
+    """With `rounds`, it adds the actions that change rounding. A promise is never tried."""
     context = offers.rule_context(reading, settings)
     if context is None:
         return []
@@ -78,7 +83,24 @@ async def moves(reading: Reading, build: Build, settings: Settings) -> list[Move
             recommended,
         )
 
-    return list(filter(None, await asyncio.gather(*map(priced, await asyncio.to_thread(proposed)))))
+    proved = await asyncio.gather(*map(priced, await asyncio.to_thread(proposed)))
+    return [*filter(None, proved), *(await _rounding(build, settings) if rounds else ())]
+
+
+async def _rounding(build: Build, settings: Settings) -> list[Move]:
+    async def priced(draft: ActionDraft) -> Move | None:
+        made = await vet_action(draft, settings)
+        if isinstance(made, str):
+            return None
+        action, after = draft.action, made.after
+        label = action.warrant.label(action.caveat)
+        title = f"{action.title}, line {build.line_of(action.op)} ({label})"
+        return Move(draft.code, title, after.plan.reading, after, made.price, False, False)
+
+    codes = list(filter(settings.wants, rules_with_actions()))
+    drafts = await actions_of(await inspect(build, settings.timeout), settings, codes)
+    wanted = (each for each in drafts if each.action.warrant is Warrant.IDENTITY)
+    return list(filter(None, await asyncio.gather(*map(priced, wanted))))
 
 
 def _caps(reading: Reading, build: Build) -> Iterator[Rewrite]:

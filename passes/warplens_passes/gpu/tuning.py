@@ -120,7 +120,8 @@ class Tuner:
         self._say("Compiling variants")
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                found = await asyncio.gather(*(moves(v, b, self._settings) for _, v, b in beam))
+                settings, rounds = self._settings, self._goal.tolerance > 0
+                found = await asyncio.gather(*(moves(v, b, settings, rounds) for _, v, b in beam))
         except TimeoutError:
             self._result.out_of_time = True
             return []

@@ -12,6 +12,7 @@ from warplens_grammar.attributes import DialectAttribute
 from warplens_grammar.edits import Edit, apply_edits
 from warplens_grammar.lines import newline_of
 from warplens_grammar.spans import terms_at, written_type
+from warplens_grammar.terms import entry_end
 from warplens_grammar.tree import Name, Span, Statement
 from warplens_grammar.values import parse_type
 
@@ -65,6 +66,13 @@ class Editor:
         self._kept: set[Value] = set()
         self._new_aliases: dict[str, str] = {}
 
+    def written(self, op: Op) -> Op:
+        """The op that was compiled may have been made by a pass, from one of the user's."""
+        found = self._verified.op_of(op.statement) if op.statement else None
+        if found is None:
+            raise CannotEditError("the compiler adds this op itself")
+        return found
+
     def name_of(self, value: Value) -> str:
         """Gives a name for use in new text. The value's definition is then kept."""
         self._kept.add(value)
@@ -116,6 +124,27 @@ class Editor:
 
     def set_integer(self, op: Op, attribute: str, value: int) -> None:
         self._change(op).integers[attribute] = value
+
+    def set_argument_integer(self, argument: Value, attribute: str, value: int) -> None:
+        """It gives a function's argument an attribute such as `tt.divisibility`."""
+        assert argument.block.owner is not None
+        function = self.written(argument.block.owner)
+        statement, text = _statement(function), self._tree.text
+        names = () if statement.shape.generic else statement.regions[0].arguments
+        ends = [each.span(statement).end for each in names if each.text == argument.name]
+        terms = terms_at(text, Span(ends[0], entry_end(text, ends[0]))) if ends else None
+        if terms is None or not terms.children:
+            raise CannotEditError("the argument's declaration can't be read")
+        pieces = terms.children[0].children[0].children
+        *_, last = itertools.takewhile(lambda piece: piece.text != "loc", pieces)
+        entry, end = f"{attribute} = {value} : i32", last.span.end
+        if written := terms.literal(attribute):
+            edit = Edit(written.span, str(value))
+        elif last.kind != "brace":
+            edit = Edit(Span(end, end), f" {{{entry}}}")
+        else:
+            edit = Edit(Span(end - 1, end - 1), f", {entry}" if last.children else entry)
+        self._change(function).more.append(edit)
 
     def set_signature(self, op: Op, types: str) -> None:
         """It replaces all that follows the colon of an op with no regions, but its location."""

@@ -10,6 +10,8 @@ from warplens_grammar.edits import Edit
 
 from ..compiler.build import Build
 from ..ir.model import Op
+from .editor import Editor
+from .warrant import Warrant
 
 
 class Advice(Enum):
@@ -49,3 +51,21 @@ class Rewrite:
     def is_urged(self) -> bool:
         """Whether it can ever be recommended. If not, its finding is always a hint."""
         return self.advice in (Advice.ALWAYS, Advice.IF_CHEAPER)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Action:
+    """A change that a compiled kernel calls for, in TTIR or TTGIR. It is never part of fix-all."""
+
+    # Its rule must have a finding on this op. These ops may be those of the lowered module.
+    op: Op
+    # The action is offered on these too.
+    also: tuple[Op, ...] = ()
+    title: str
+    warrant: Warrant
+    # This is the identity that it uses, or what goes wrong if its promise is broken.
+    caveat: str = ""
+    # It runs only once somebody wants the action, and may raise CannotEditError.
+    change: Callable[[Editor], None]
+    # Given the builds before and after, this says why the change is of no use, or is empty.
+    idle: Callable[[Build, Build], str]

@@ -19,6 +19,7 @@ from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer, shrink
 from ..cost.work import NOTABLE_SHARE
 from ..fixes import offers
+from ..fixes.actions import Acted, ActionDraft, draft_actions, vet_action
 from ..fixes.offers import Offer, Suggestion
 from ..fixes.promises import promise_fixes
 from ..fixes.repairing import RepairDraft, Repaired, draft_repair, vet_repair
@@ -207,6 +208,20 @@ async def repaired(answers: Answers, draft: RepairDraft) -> Repaired | str:
 
 async def request_repairs(answers: Answers, drafts: list[RepairDraft]) -> None:
     await all_of(answers.ask(repaired, each) for each in drafts[:_MOST_COMPILED])
+
+
+async def action_drafts(answers: Answers, plan: Plan) -> list[ActionDraft]:
+    found, settings = await answers.ask(explained, plan), answers.settings
+    wanted = [each for each in found.findings if settings.wants(each.code)]
+    return await asyncio.to_thread(draft_actions, found.build, wanted, settings) if wanted else []
+
+
+async def acted(answers: Answers, draft: ActionDraft) -> Acted | str:
+    return await vet_action(draft, answers.settings)
+
+
+async def request_actions(answers: Answers, drafts: list[ActionDraft]) -> None:
+    await all_of(answers.ask(acted, each) for each in drafts[:_MOST_COMPILED])
 
 
 async def shrunk(answers: Answers, plan: Plan) -> Reproducer | None:

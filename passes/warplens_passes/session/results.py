@@ -13,6 +13,7 @@ from ..compiler.plan import Plan, kernels_of
 from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer
 from ..cost.figures import Figures
+from ..fixes.actions import Acted, ActionDraft, distinct_actions
 from ..fixes.repairing import RepairDraft, Repaired, distinct
 from ..inputs.faults import faults, with_one_mismatch
 from ..inputs.source import Source
@@ -61,8 +62,10 @@ class Results:
     reproducers: Mapping[Plan, Reproducer]
     # These are the repairs that may work, each with its fix once that is confirmed.
     repairs: Mapping[RepairDraft, Fix | None]
+    # These are the labelled actions that may work, each with its result once it is priced.
+    actions: Mapping[ActionDraft, Acted | None]
     # These fixes come with no offer: promises, and Triton's own passes.
-    _actions: list[Fix]
+    _other_fixes: list[Fix]
 
     @property
     def is_verified(self) -> bool:
@@ -146,7 +149,8 @@ class Results:
         upgrades = filter(None, (each.upgrade for each in self._checked.values()))
         repairs = (fix or draft.fix() for draft, fix in self.repairs.items())
         proved = (fix for offer in offers for fix in offer.fixes())
-        return [*repairs, *proved, *self._actions, *upgrades]
+        labelled = (fix for draft, done in self.actions.items() for fix in draft.fixes(done))
+        return [*repairs, *proved, *labelled, *self._other_fixes, *upgrades]
 
     def _shown_offers(self, unit: Unit) -> list[queries.Proposed]:
         offers = self.offers.get(unit, ())
@@ -192,8 +196,16 @@ def gather_results(source: Source, earlier: Earlier, answers: Answers) -> Result
         _refusals=[(key[0].unit, each) for key, each in answers.given(refusal).items() if each],
         reproducers={plan: e for (plan,), e in answers.given(queries.shrunk).items() if e},
         repairs=_repairs(answers),
-        _actions=actions,
+        actions=_actions(answers),
+        _other_fixes=actions,
     )
+
+
+def _actions(answers: Answers) -> dict[ActionDraft, Acted | None]:
+    drafts = [each for own in answers.given(queries.action_drafts).values() for each in own]
+    tried = answers.given(queries.acted)
+    outcomes = ((each, tried.get((each,))) for each in distinct_actions(drafts))
+    return {draft: made for draft, made in outcomes if not isinstance(made, str)}
 
 
 def _repairs(answers: Answers) -> dict[RepairDraft, Fix | None]:

@@ -115,11 +115,15 @@ class Snapshot:
         builds = self.results.finished_builds()
         await all_of(self._answers.ask(queries.repair_drafts, build.plan) for build in builds)
         await all_of(self._answers.ask(queries.promised, build.plan) for build in builds)
+        await all_of(self._answers.ask(queries.action_drafts, build.plan) for build in builds)
+        named = [each for each in self.results.actions if each.code in self.settings.select]
+        await queries.request_actions(self._answers, named)
         return self.results
 
     async def explore(self) -> Results:
         """It tries repairs, Triton's own passes and the other vendor, for actions and hovers."""
         await self.request_repairs()
+        await self.request_actions()
         readings = self.results.readings.values() if self.source.policy.compiles_unasked else ()
         passes = all_of(self._answers.ask(queries.pass_actions, each) for each in readings)
         await all_of([passes, self._port_and_sample(), self.check_other_targets()])
@@ -177,6 +181,16 @@ class Snapshot:
             if (each.fix().span.touches(span) if span else each.finding.severity != Severity.HINT)
         ]
         await queries.request_repairs(self._answers, drafts)
+        return self._news() if drafts else self.results
+
+    async def request_actions(self, span: Span | None = None) -> Results:
+        """It compiles a few actions that touch the span or, without one, that aren't of hints."""
+        drafts = [
+            each
+            for each in self.results.actions
+            if (any(map(span.touches, each.spans)) if span else each.severity != Severity.HINT)
+        ]
+        await queries.request_actions(self._answers, drafts)
         return self._news() if drafts else self.results
 
     async def fix_all(self, selection: Selection) -> FixOutcome:

@@ -13,7 +13,7 @@ from warplens_passes.fixes.applying import FixOutcome, Selection
 from warplens_passes.fixes.repairing import REPAIRED_RULES
 from warplens_passes.rules.framework.registry import all_rules
 from warplens_passes.session.host import Host
-from warplens_passes.session.python.fixing import fix_python, for_fixing
+from warplens_passes.session.python.fixing import fix_python, for_fixing, named_rules
 from warplens_passes.session.results import Results
 
 from ..render.patches import patch_for
@@ -33,8 +33,12 @@ class _Fixed(NamedTuple):
 
 async def run(arguments: argparse.Namespace, host: Host) -> int:
     fixable = [
-        code for code, rule in all_rules().items() if rule.rewrites or code in REPAIRED_RULES
+        code
+        for code, rule in all_rules().items()
+        if rule.rewrites or rule.actions or code in REPAIRED_RULES
     ]
+    if names_python(arguments.file):
+        fixable += [code for code in named_rules() if code not in fixable]
     for code in arguments.rule:
         if code not in fixable:
             raise InputError(f"--rule {code}: the rules with a fix are {', '.join(fixable)}")
@@ -55,7 +59,8 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     for each in outcome.applied:
         print(printable(f"{path}:{each.line + 1}: {each.title} [{each.code}]"), file=log)
     for each in outcome.withheld:
-        flags = {Standing.OPTIONAL: f"--rule {each.code}", Standing.REPAIR: "--repair"}
+        by_rule = f"--rule {each.code}"
+        flags = {Standing.OPTIONAL: by_rule, Standing.NAMED: by_rule, Standing.REPAIR: "--repair"}
         flag = flags.get(each.standing, "--force")
         said = f"{path}:{each.line + 1}: not applied without {flag}: {each.title}"
         print(printable(f"{said} [{each.code}]"), file=log)

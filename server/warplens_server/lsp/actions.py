@@ -28,7 +28,7 @@ _Kind = types.CodeActionKind
 _PATIENCE_SECONDS = 5.0
 # After this long, a fix is offered with its estimated price.
 _PRICE_SECONDS = 3.0
-# A repair has no estimate to fall back on, so it is waited for longer.
+# A repair or a labelled action has no estimate to fall back on, so it is waited for longer.
 _REPAIR_SECONDS = 15.0
 _REQUESTS = count()
 
@@ -80,13 +80,15 @@ async def _settle_fixes(file: OpenFile, asked: Span, compiles: bool) -> None:
             await snapshot.request_fixes(asked, compiles=False)
             proved.set()
             if compiles:
-                await all_of([snapshot.request_repairs(asked), snapshot.request_fixes(asked)])
+                requests = snapshot.request_repairs, snapshot.request_actions
+                await all_of([*(each(asked) for each in requests), snapshot.request_fixes(asked)])
         finally:
             proved.set()
             priced.set()
 
-    waiting = (draft.fix() for draft, fix in file.results.repairs.items() if fix is None)
-    has_repair = any(each.span.touches(asked) for each in waiting)
+    waiting = [draft.fix().span for draft, fix in file.results.repairs.items() if fix is None]
+    waiting += [s for draft, done in file.results.actions.items() if not done for s in draft.spans]
+    has_repair = any(map(asked.touches, waiting))
     # Each request has a purpose of its own, so that it doesn't cancel an earlier one's compile.
     file.text.start(f"fixes {next(_REQUESTS)}", work)
     with suppress(TimeoutError):

@@ -7,33 +7,18 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from functools import cache
 from pathlib import Path
 
 from warplens_grammar.edits import Edit
 
-from ...base.findings import Standing
 from ...compiler.build import Build
 from ...ir.model import Module, Op
 from ...rewrite.python.flow import NameFlow
 from ...rewrite.rewrite import Advice
+from ...rewrite.warrant import Warrant as Warrant
 from ...safety.repairs import Repair
-
-
-class Warrant(Enum):
-    """What a fix rests on. Only one that is proved can be part of fix-all."""
-
-    PROVED = None
-    # It has no proof, so its drafts' caveats say what the user must vouch for.
-    USERS_WORD = Standing.MANUAL
-    # It changes a wrong result on purpose, and the check that found the fault confirms it.
-    REPAIR = Standing.REPAIR
-
-    @property
-    def standing(self) -> Standing | None:
-        """It is None where the proof and the price decide."""
-        return Standing(self.value) if self.value else None
+from ..actions import rules_with_actions
 
 
 @dataclass(frozen=True)
@@ -53,6 +38,8 @@ class Occasion:
     is_gluon: bool = False
     # A check of safety asks for this.
     repair: Repair | None = None
+    # These are the other places of the finding's cause.
+    related: tuple[Op, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +49,7 @@ class PythonDraft:
     title: str
     edits: tuple[Edit, ...]
     advice: Advice = Advice.USERS_CALL
+    # Without a proof, this is the identity that it uses, or what a broken promise does.
     caveat: str = ""
     # Given the builds before and after, this says why the edit is of no use, or is empty.
     idle: Callable[[Build, Build], str] | None = None
@@ -81,6 +69,14 @@ class PythonFix:
     # Where it applies but can't edit safely, it raises UnsafeEditError.
     drafts: Callable[[Occasion], Sequence[PythonDraft]]
     needs_gluon: bool = False
+    # With this, `warplens fix` never applies it, even by its rule's name.
+    is_manual: bool = False
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it answers a finding of a compile, and is applied only by its rule's name."""
+        is_labelled = self.warrant in (Warrant.IDENTITY, Warrant.PROMISE)
+        return not self.is_manual and (is_labelled or self.code in rules_with_actions())
 
 
 @cache

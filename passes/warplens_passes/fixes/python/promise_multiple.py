@@ -30,7 +30,7 @@ def _drafts(occasion: Occasion) -> list[PythonDraft]:
     draft = PythonDraft(
         f"Promise that {listed([f'`{each}`' for each in names])} {claim} of {length}",
         tuple(edit for own in edits for edit in own),
-        caveat="not proved: wrong results if a caller breaks it",
+        caveat="wrong results if a caller breaks it",
         idle=_no_wider,
         multiples=tuple((n, length) for n, v in zip(names, blamed, strict=True) if is_argument(v)),
     )
@@ -56,4 +56,4 @@ def _no_wider(before: Build, after: Build) -> str:
     return "" if new > old else "the promise makes no access wider"
 
 
-FIX = PythonFix(code=CODE, warrant=Warrant.USERS_WORD, drafts=_drafts)
+FIX = PythonFix(code=CODE, warrant=Warrant.PROMISE, drafts=_drafts, is_manual=True)

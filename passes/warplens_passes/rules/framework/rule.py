@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...base.findings import Finding
 from ...ir.model import Op, Value
-from ...rewrite.rewrite import Rewrite
+from ...rewrite.rewrite import Action, Rewrite
 from ...safety.coverage import Coverage
 from ...safety.repairs import Repair
 from .context import BuildContext, ChangeContext, ModuleContext
@@ -78,4 +78,6 @@ class Rule:
     rewrites: Callable[[ModuleContext], Iterable[Rewrite]] | None = None
     # Other forms of those, for `warplens tune` to try.
     variants: Callable[[ModuleContext], Iterable[Rewrite]] | None = None
+    # What answers its `findings`, under a label. Each is compiled and priced on request.
+    actions: Callable[[BuildContext], Iterable[Action]] | None = None
     promises: Callable[[BuildContext], Iterable[Promise]] | None = None

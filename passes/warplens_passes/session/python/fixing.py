@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from warplens_grammar.tree import Span
 
-from ...base.findings import Finding, Fix, Standing
+from ...base.findings import Finding, Fix, Severity, Standing
 from ...base.sharing import SharedWork
 from ...base.tasks import all_of
 from ...fixes.applying import Considered, FixOutcome, Selection
@@ -112,9 +112,14 @@ def for_fixing(snapshot: PythonSnapshot, selection: Selection) -> PythonSnapshot
     return replace(snapshot, settings=replace(settings, select=(), ignore=ignore))
 
 
+def named_rules() -> list[str]:
+    """These have a fix that is applied only by their name."""
+    return list(dict.fromkeys(each.code for each in _applicable() if each.is_named))
+
+
 def _applicable() -> list[PythonFix]:
     fixes = (each for own in python_fixes_by_code().values() for each in own)
-    return [each for each in fixes if each.warrant.standing is not Standing.MANUAL]
+    return [each for each in fixes if not each.is_manual]
 
 
 async def fix_python(snapshot: PythonSnapshot, selection: Selection) -> FixOutcome:
@@ -130,6 +135,8 @@ async def fix_python(snapshot: PythonSnapshot, selection: Selection) -> FixOutco
             break
     if selection.lists_all and not (fixer.outcome.applied or selection.takes(Standing.REPAIR)):
         await fixer.list_repairs(snapshot)
+    if selection.lists_all and not (fixer.outcome.applied or selection.rules):
+        await fixer.list_named(snapshot)
     return fixer.outcome
 
 
@@ -145,15 +152,20 @@ class _Fixer:
         """Recommended fixes go first, so that --force adds to fix-all and doesn't displace it."""
         selection, fallback = self.selection, None
         mends = selection.takes(Standing.REPAIR) and await self._examine(snapshot)
+        fixes = [
+            each for each in _applicable() if each.code in selection.rules or not each.is_named
+        ]
+        if snapshot.settings.compile and any(each.is_named for each in fixes):
+            await snapshot.compile()
         found = survey(await snapshot.check())
-        codes = {each.code for each in _applicable() if mends or each.warrant is not Warrant.REPAIR}
+        codes = {each.code for each in fixes if mends or each.warrant is not Warrant.REPAIR}
         refusals = {place: why for place, why in found.refusals.items() if place[0] in codes}
         for proposal in sorted(found.proposals, key=lambda e: (not e.is_repair, not e.is_urged)):
             place = proposal.code, proposal.span
             refusals.pop(place, None)
             is_wanted = proposal.is_urged or (selection.wants_hints and not fallback)
             is_wanted = mends if proposal.is_repair else is_wanted
-            if not (is_wanted and proposal.fix in _applicable() and self._wants(snapshot, *place)):
+            if not (is_wanted and proposal.fix in fixes and self._wants(snapshot, *place)):
                 continue
             made = await self._vet(snapshot, proposal)
             if isinstance(made, str):
@@ -178,6 +190,17 @@ class _Fixer:
         for each in proposed(snapshot) if await self._examine(snapshot) else ():
             if each.is_repair and self._wants(snapshot, each.code, each.span):
                 fix = Fix(each.code, each.title, each.span, (), Standing.REPAIR)
+                self.outcome.withheld.append(_considered(snapshot, fix))
+
+    async def list_named(self, snapshot: PythonSnapshot) -> None:
+        """It names the fixes that wait for their rule's name, but for those of hints."""
+        settings = snapshot.settings
+        if settings.compile and any(map(settings.wants, named_rules())):
+            await snapshot.compile()
+        for each in proposed(snapshot):
+            is_shown = each.severity is not Severity.HINT or self.selection.line is not None
+            if each.is_named and is_shown and self._wants(snapshot, each.code, each.span):
+                fix = Fix(each.code, each.title, each.span, (), Standing.NAMED)
                 self.outcome.withheld.append(_considered(snapshot, fix))
 
     async def _examine(self, snapshot: PythonSnapshot) -> bool:

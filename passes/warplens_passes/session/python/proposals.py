@@ -10,7 +10,9 @@ from weakref import WeakKeyDictionary
 
 from warplens_grammar.tree import Span
 
+from ...base.findings import Finding, Severity
 from ...base.source_file import SourceFile
+from ...fixes.actions import unvetted_title
 from ...fixes.python.framework import (
     Occasion,
     PythonDraft,
@@ -45,6 +47,8 @@ class PythonProposal:
     choice: LaunchChoice
     # These name the functions that it edits.
     functions: frozenset[str]
+    # This is the severity of its finding.
+    severity: Severity
 
     @property
     def code(self) -> str:
@@ -54,18 +58,22 @@ class PythonProposal:
     def title(self) -> str:
         if self.is_repair:
             return f"{self.drafts[-1].title} ({UNVETTED})"
-        checked = "priced" if self.fix.warrant.standing else "proved and priced"
-        return f"{self.drafts[0].title} ({checked} on request)"
+        return unvetted_title(self.drafts[0].title, self.fix.warrant, self.drafts[0].caveat)
 
     @property
     def is_repair(self) -> bool:
         return self.fix.warrant is Warrant.REPAIR
 
     @property
+    def is_named(self) -> bool:
+        """Whether `warplens fix` applies it only by its rule's name."""
+        return self.fix.is_named
+
+    @property
     def is_urged(self) -> bool:
         """Whether it can ever be part of fix-all."""
         is_wanted = self.drafts[0].advice in (Advice.ALWAYS, Advice.IF_CHEAPER)
-        return is_wanted and not self.fix.warrant.standing
+        return is_wanted and self.fix.warrant is Warrant.PROVED and not self.is_named
 
     @property
     def key(self) -> object:
@@ -94,7 +102,7 @@ def _survey(results: PythonResults) -> Survey:
     flow_of = cache(partial(NameFlow, Script(python)))
     found, seen = Survey(), set[object]()
     for instance in (each for each in results.instances if each.is_chosen):
-        for fix, op, place, repair in _answerable(instance, results.file):
+        for fix, finding, op, place, repair in _answerable(instance, results.file):
             function = _function_at(python, place.span.start)
             module = instance.reading.module if instance.reading else None
             if (fix, place.span) in seen or not (function and place.node and module):
@@ -111,6 +119,7 @@ def _survey(results: PythonResults) -> Survey:
                 partial(_nodes_of, instance, results.file),
                 instance.is_gluon,
                 repair,
+                tuple(filter(None, (_op_at(instance, each.span) for each in finding.related))),
             )
             try:
                 drafts = tuple(fix.drafts(occasion))
@@ -123,7 +132,14 @@ def _survey(results: PythonResults) -> Survey:
             edited = (_function_at(python, e.span.start) for each in drafts for e in each.edits)
             names = frozenset(each.name for each in (function, *edited) if each)
             proposal = PythonProposal(
-                fix, results.file, place.span, place.node, drafts, instance.choice, names
+                fix,
+                results.file,
+                place.span,
+                place.node,
+                drafts,
+                instance.choice,
+                names,
+                finding.severity,
             )
             found.proposals.append(proposal)
     found.proposals.sort(key=lambda each: each.span)
@@ -132,7 +148,7 @@ def _survey(results: PythonResults) -> Survey:
 
 def _answerable(
     instance: Instance, file: SourceFile
-) -> Iterator[tuple[PythonFix, Op, PythonPlace, Repair | None]]:
+) -> Iterator[tuple[PythonFix, Finding, Op, PythonPlace, Repair | None]]:
     """A helper in another file may have other callers, which only that file's snapshot knows."""
     reading, origins = instance.reading, instance.origins
     if not (instance.snapshot and reading and origins):
@@ -143,12 +159,17 @@ def _answerable(
     for finding in results.findings():
         fixes = python_fixes_by_code().get(finding.code, ())
         for fix in (each for each in fixes if instance.is_gluon or not each.needs_gluon):
-            statement = reading.unit.tree.statement_at(finding.span.start)
-            op = reading.op_of(statement) if statement else None
+            op = _op_at(instance, finding.span)
             frames = origins.frames_of(op) if op else ()
             is_silenced = any(PythonFile.of(e.file).silences(fix.code, e.span) for e in frames)
             if op and frames and frames[0].file is file and not is_silenced:
-                yield fix, op, frames[0], repairs.get((fix.code, finding.span))
+                yield fix, finding, op, frames[0], repairs.get((fix.code, finding.span))
+
+
+def _op_at(instance: Instance, span: Span) -> Op | None:
+    reading = instance.reading
+    statement = reading.unit.tree.statement_at(span.start) if reading else None
+    return reading.op_of(statement) if reading and statement else None
 
 
 def _nodes_of(instance: Instance, file: SourceFile, op: Op) -> list[ast.AST]:

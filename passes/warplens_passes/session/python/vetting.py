@@ -12,10 +12,11 @@ from ...base.launch import ScalarArgument
 from ...base.tasks import all_of
 from ...base.wording import count, listed
 from ...compiler.build import Build, disassemble
-from ...fixes.compiled_price import compiled_price
+from ...fixes.actions import named_standing
+from ...fixes.compiled_price import compiled_price, machine_price
 from ...fixes.offers import standing_of
 from ...fixes.price import Price
-from ...fixes.python.framework import PythonDraft
+from ...fixes.python.framework import PythonDraft, Warrant
 from ...fixes.repairing import CONFIRMED
 from ...inputs.python_file import PythonFile
 from ...proof.verdict import Outcome
@@ -95,7 +96,8 @@ async def _vetted(
     snapshot: PythonSnapshot, proposal: PythonProposal, draft: PythonDraft, configs: int
 ) -> Vetted:
     after = snapshot.with_texts({snapshot.path: apply_edits(snapshot.file.text, draft.edits)})
-    unproved = proposal.fix.warrant.standing
+    warrant = proposal.fix.warrant
+    unproved = warrant is not Warrant.PROVED
     tester = _Tester(snapshot, after, proposal, draft, None if unproved else configs)
     first, *others = launches_reached(snapshot, proposal)
     # The launch that has the finding goes first, as most edits that fail do so there.
@@ -103,7 +105,7 @@ async def _vetted(
     trials += await all_of(map(tester.trial, others))
     shown = next((each for each in trials if each.price.harms), trials[0])
     is_exact = all(each.is_exact for each in trials)
-    standing = unproved or standing_of(draft.advice, shown.price, is_exact)
+    standing = _standing(proposal, draft, shown.price, is_exact)
     remarks = shown.price.remarks
     if shown is not trials[0]:
         remarks[-1] += f" in {_name(shown.before)}"
@@ -111,9 +113,17 @@ async def _vetted(
         remarks.append(f"{Outcome.PROVED if is_exact else Outcome.ROUNDING} for {_covered(trials)}")
     if proposal.is_repair:
         remarks.append(f"{CONFIRMED} for {_covered(trials)}")
-    title = f"{draft.title} ({'; '.join(filter(None, [*remarks, draft.caveat]))})"
+    title = f"{draft.title} ({'; '.join(filter(None, [*remarks, warrant.label(draft.caveat)]))})"
     fix = Fix(proposal.code, title, proposal.span, draft.edits, standing)
     return Vetted(fix, after, (standing is Standing.DOUBTFUL, shown.price.rank))
+
+
+def _standing(proposal: PythonProposal, draft: PythonDraft, price: Price, exact: bool) -> Standing:
+    if proposal.is_repair:
+        return Standing.REPAIR
+    if proposal.fix.is_manual:
+        return Standing.MANUAL
+    return named_standing(price) if proposal.is_named else standing_of(draft.advice, price, exact)
 
 
 @dataclass(frozen=True)
@@ -141,9 +151,10 @@ class _Tester:
             await confirm(self.proposal, self.draft, old, new)
         others = await self._other_configs(old)
         shown = old.emitted.config if old.emitted else None
+        skips = self.draft.skips_work or self.proposal.is_repair
         return _Trial(
             old,
-            compiled_price(was, now, self.draft.skips_work or self.proposal.is_repair),
+            machine_price(was, now) if self.proposal.is_named else compiled_price(was, now, skips),
             Outcome.ROUNDING not in (*outcomes, *others.values()),
             () if shown is None else tuple(sorted([shown, *others])),
         )
@@ -153,9 +164,10 @@ class _Tester:
         if build is None or build.resources is None:
             why = instance.problem or self.before.results.unavailable
             raise UnsafeEditError(f"{_name(instance)} {otherwise}{': ' if why else ''}{why}")
-        # Only the machine code shows whether work is skipped.
+        # Only the machine code shows whether work is skipped, and what arithmetic costs.
         seconds = self.before.settings.timeout
-        return await disassemble(build, seconds) if self.draft.skips_work else build
+        needs_code = self.draft.skips_work or self.proposal.is_named
+        return await disassemble(build, seconds) if needs_code else build
 
     async def _other_configs(self, old: Instance) -> dict[int, Outcome]:
         found: dict[int, Outcome] = {}
