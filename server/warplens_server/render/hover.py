@@ -20,6 +20,7 @@ from warplens_passes.targets.instructions import Instruction, InstructionKind
 from . import figures
 from .coverage import coverage_words
 from .markdown import Page
+from .precision import describe_precision
 
 Builds = Mapping[Plan, Build | None]
 
@@ -94,6 +95,7 @@ class OpCode:
     ptx: list[Instruction]
     # For a target other than a TTGIR file's own, how the code was got.
     remark: str = ""
+    ops: Sequence[Op] = ()
 
     @classmethod
     def of(cls, build: Build, ops: Sequence[Op]) -> OpCode:
@@ -103,7 +105,7 @@ class OpCode:
             own = (listing.within(op.statement) for op in ops if op.statement) if listing else ()
             return sorted((each for found in own for each in found), key=lambda each: each.row)
 
-        return cls(build, within(build.machine), within(build.ptx))
+        return cls(build, within(build.machine), within(build.ptx), ops=ops)
 
 
 def _codes(builds: Builds, ports: Sequence[Port], op: Op) -> Iterator[OpCode]:
@@ -117,7 +119,7 @@ def _codes(builds: Builds, ports: Sequence[Port], op: Op) -> Iterator[OpCode]:
                 code.instructions(each, op.statement)
                 for each in (code.build.machine, code.build.ptx)
             )
-            yield OpCode(code.build, machine, ptx, code.stand_in.explanation)
+            yield OpCode(code.build, machine, ptx, code.stand_in.explanation, [op])
 
 
 def describe_op(
@@ -149,6 +151,7 @@ def describe_counts(page: Page, codes: Sequence[OpCode]) -> None:
             counts += f"; {fullest.live} registers live{cap}"
         remark = f". {code.remark}" if code.remark else ""
         page.line(f"{stage}: {counts}{remark}", bold=f"{build.target.vendor} {build.target}")
+        describe_precision(page, build.target, code.ptx or code.machine, code.ops)
 
 
 def describe_waiting(page: Page, codes: Sequence[OpCode]) -> None:
