@@ -14,6 +14,7 @@ from warplens_grammar.tree import Span, Statement
 from warplens_grammar.types import FunctionType
 from warplens_grammar.values import parse_attribute
 
+from ..base.launch import Launch
 from ..base.options import Options, Sidecar
 from ..base.recorded import Recorded, as_options, as_variables
 from ..base.settings import Settings
@@ -57,6 +58,12 @@ class Plan:
         if sidecar is None or (sidecar.target and sidecar.target.backend != backend):
             return []
         return [each for each in sidecar.recorded if each.backend in ("", backend)]
+
+    @property
+    def launch(self) -> Launch | None:
+        """A saved launch has an argument for each of the kernel's parameters."""
+        found = self.reading.unit.file.launch(self.kernel.symbol)
+        return found.fitted_to(len(self.kernel.body.arguments)) if found else None
 
     @property
     def key_options(self) -> tuple[str, ...]:

@@ -50,7 +50,8 @@ _KINDS = KindTable(
         InstructionKind.CONVERT: r"[sv]_cvt",
         InstructionKind.MOVE: r"[sv]_(?:dual_|pk_)?(?:c?mov|cndmask|cselect|accvgpr|perm_|pack|swap"
         r"|readfirstlane|writelane)",
-        InstructionKind.FLOAT: r"[sv]_\w+_b?f(?:16|32|64)",
+        InstructionKind.DOUBLE: r"v_\w+_f64",
+        InstructionKind.FLOAT: r"[sv]_\w+_b?f(?:16|32)",
         InstructionKind.INTEGER: r"[sv]_",
     }
 )

@@ -91,7 +91,7 @@ class FlowBuilder:
         """The instructions, with their loop depths; given `registers`, with live counts too."""
         blocks = self._blocks()
         successors = self._successors(blocks)
-        depths = [0] * len(self._instructions)
+        nests: list[tuple[int, ...]] = [()] * len(self._instructions)
         counts = [each.live for each in self._instructions]
         if registers is not None:
             counts = [*live_counts([*map(registers, self._instructions)], blocks, successors)]
@@ -99,14 +99,23 @@ class FlowBuilder:
             body = [index for start in loop for index in blocks[start]]
             if not self._spins(body) and not self._dispatches(header, body):
                 for index in body:
-                    depths[index] += 1
+                    nests[index] += (self._instructions[header].row,)
         states = self._states(blocks, successors)
+        jumps = map(self._jump, range(len(nests)))
         return tuple(
-            Instruction(i.text, i.opcode, i.kind, i.line, i.row, i.bits, depth, live, *state)
-            for i, depth, live, state in zip(
-                self._instructions, depths, counts, states, strict=True
+            Instruction(
+                i.text, i.opcode, i.kind, i.line, i.row, i.bits, len(nest), live, cap, stretch,
+                nest, jump, i.in_routine,
             )
-        )
+            for i, nest, live, (cap, stretch), jump in zip(
+                self._instructions, nests, counts, states, jumps, strict=True
+            )
+        )  # fmt: skip
+
+    def _jump(self, index: int) -> int | None:
+        place = self._labels.get(self._targets[index]) if index in self._targets else None
+        is_known = place is not None and place < len(self._instructions)
+        return self._instructions[place].row if place is not None and is_known else None
 
     def _dispatches(self, header: int, body: list[int]) -> bool:
         """The workers' loop begins by meeting the default warps, and then reads where to go.

@@ -29,6 +29,7 @@ class InstructionKind(StrEnum):
     LOCAL_LOAD = "local load"
     CONSTANT_LOAD = "constant load"
     SPECIAL = "special function"
+    DOUBLE = "fp64"
     FLOAT = "float"
     INTEGER = "integer"
     CONVERT = "convert"
@@ -79,6 +80,12 @@ class Instruction:
     """What the last `setmaxnreg` on the way here holds the warp to, if there is one."""
     stretch: int | None = None
     """The row of the last barrier on the way here at which all partitions meet, if there is one."""
+    loops: tuple[int, ...] = ()
+    """For each loop that `loop_depth` counts, outermost first, the row at which it is entered."""
+    jump: int | None = None
+    """The row that it branches to."""
+    in_routine: bool = False
+    """Whether it is in one of the assembler's own routines, which take a division's rare cases."""
 
 
 class KindTable:

@@ -45,7 +45,8 @@ _KINDS = KindTable(
         InstructionKind.BRANCH: r"(?:bra|brx|call|ret|exit)\b",
         InstructionKind.SPECIAL: r"(?:ex2|lg2|sin|cos|tanh|rcp|r?sqrt)\b",
         InstructionKind.CONVERT: r"cvt\b",
-        InstructionKind.FLOAT: _ARITHMETIC + r"\b.*\.b?f(?:16|32|64)",
+        InstructionKind.DOUBLE: _ARITHMETIC + r"\b.*\.f64",
+        InstructionKind.FLOAT: _ARITHMETIC + r"\b.*\.b?f(?:16|32)",
         InstructionKind.INTEGER: _ARITHMETIC
         + r"(?:c|24)?\b|(?:rem|sad|and|or|xor|c?not|lop3|sh[flr]|bf[ei]"
         r"|bfind|brev|bmsk|popc|clz|szext|dp[24]a)\b",

@@ -54,7 +54,8 @@ _KINDS = KindTable(
         InstructionKind.MOVE: (
             r"(?:[UB]?MOV(?:32I)?|IMAD\.MOV|U?PRMT|U?F?SEL|C?S2U?R|R2UR|U?P2U?R|U?R2U?P)\b"
         ),
-        InstructionKind.FLOAT: r"U?(?:FH|[FDH])(?:ADD|MUL|FMA|MA|MNMX|SET|CHK|SWZADD)",
+        InstructionKind.DOUBLE: r"D(?:ADD|MUL|FMA|MNMX|SET)",
+        InstructionKind.FLOAT: r"U?(?:FH|[FH])(?:ADD|MUL|FMA|MA|MNMX|SET|CHK|SWZADD)",
         InstructionKind.INTEGER: (
             r"U?(?:V?I(?:ADD|MAD|MUL|MNMX|SETP|ABS|DP|SCADD)|LEA|P?LOP|SH[FLR]|SGXT"
             r"|BMSK|BREV|FLO|POPC|PSETP|VABSDIFF)"
@@ -102,7 +103,9 @@ def read_sass(text: str, live_ranges: str = "") -> tuple[Instruction, ...]:
         live = counts.get((section, found["address"]))
         cap = _CAP.fullmatch(code)
         listing.add(
-            Instruction(code, opcode, kind, lines.take(), row, bits, 0, live),
+            Instruction(
+                code, opcode, kind, lines.take(), row, bits, 0, live, in_routine=lines.in_library
+            ),
             target=_target(parts),
             falls_through=_falls_through(parts),
             polls=bool(_POLL.match(opcode)),
@@ -120,14 +123,14 @@ class _LineInfo:
         self._primary: str | None = None
         self._chain: list[tuple[str, str]] = []
         self._line = 0
-        self._in_library = False
+        self.in_library = False
 
     def read(self, comment: str) -> None:
         self._chain += _POSITION.findall(comment)
 
     def enter_function(self, name: str) -> None:
         self._line = 0
-        self._in_library = bool(_LIBRARY_ROUTINE.search(name))
+        self.in_library = bool(_LIBRARY_ROUTINE.search(name))
 
     def take(self) -> int:
         """The line of the instruction that follows the comments read so far."""
@@ -136,7 +139,7 @@ class _LineInfo:
                 self._primary = self._chain[-1][0]
             self._line = next((int(n) for file, n in self._chain if file == self._primary), 0)
             self._chain = []
-        return 0 if self._in_library else self._line
+        return 0 if self.in_library else self._line
 
 
 def _live_counts(rows: list[str]) -> Iterator[tuple[tuple[str, str], int]]:

@@ -14,6 +14,7 @@ from ...compiler.lowered import Lowered
 from ...compiler.plan import own_target
 from ...compiler.reading import Reading
 from ...cost.figures import Figures
+from ...cost.ranking import Ranking, steady_ranking
 from ...ir.model import Module, Op
 
 # Of the options that may be assumed, these decide the layouts and the pipelining.
@@ -52,10 +53,12 @@ class BuildContext:
 
     @property
     def launch(self) -> Launch | None:
-        """A saved launch has an argument for each of the kernel's parameters."""
-        kernel = self.build.plan.kernel
-        found = self.build.plan.reading.unit.file.launch(kernel.symbol)
-        return found.fitted_to(len(kernel.body.arguments)) if found else None
+        return self.build.plan.launch
+
+    @property
+    def ranking(self) -> Ranking:
+        """Each op's and loop's share of the time. It is worked out once for a build."""
+        return steady_ranking(self.build)
 
     def finding(
         self,

@@ -1,0 +1,69 @@
+"""The time that instructions don't show: of the matrix units, the memory and bank conflicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..base.target import Target
+from ..compiler.build import Build
+from ..ir.model import Module, Op
+from ..ir.partitions import warps_running
+from ..ir.staging import shared_access
+from ..ir.traits import Trait, is_global_access
+from ..targets.instructions import InstructionKind
+from ..targets.rates import Pipe, rates_for
+from .banks import banking
+from .frequencies import Frequencies
+
+# These are the clocks for fetching a word for each of 32 lanes, beyond the access itself. Blocks
+# share a dot's operands through the cache, and a kernel with no dot runs at the memory's speed.
+CACHED_CLOCKS, STREAMED_CLOCKS = 12, 28
+_WARP_WORD_BYTES = 128
+
+
+def unlisted_clocks(build: Build, often: Frequencies) -> Iterator[tuple[Op, Pipe, float]]:
+    """Each is for all the warps of a block. `often` is of the user's own module."""
+    lowered, rates = build.lowered, rates_for(build.target)
+    if lowered is None:
+        return
+    if lowered.module is not build.plan.reading.module:
+        often = Frequencies(lowered.module, lowered.kernel, build.plan.launch)
+    has_dots = any(op.has(Trait.DOT) for op in lowered.ops)
+    per_byte = (CACHED_CLOCKS if has_dots else STREAMED_CLOCKS) / _WARP_WORD_BYTES
+    for op in lowered.ops:
+        if found := conflict_of(lowered.module, op, build.target):
+            clocks = found[1] * rates.access * 32 / build.target.warp_size
+            yield op, Pipe.CONFLICT, clocks * warps_running(op) * often.of(op)
+        elif op.has(Trait.DOT) and _uses_matrix_units(build, op):
+            bits = op.operand("a").type.element_bits
+            yield op, Pipe.MATRIX, products_of(op) * bits / 16 / rates.products * often.of(op)
+        elif moved := global_bytes(op):
+            yield op, Pipe.GLOBAL, moved * per_byte * often.of(op)
+
+
+def conflict_of(module: Module, op: Op, target: Target) -> tuple[int, int] | None:
+    """Gives the ways of an op's bank conflict, and the passes that it adds for one warp."""
+    access = shared_access(module, op)
+    layout = module.layout(access.buffer.type) if access else None
+    found = banking(access, layout, target) if access and layout else None
+    if found is None or found.ways == 1:
+        return None
+    return found.ways, found.passes - found.passes // found.ways
+
+
+def products_of(dot: Op) -> int:
+    return dot.operand("accumulator").type.size * dot.operand("a").type.shape[-1]
+
+
+def global_bytes(op: Op) -> int:
+    """An element that several threads access counts once, as they share it through the cache."""
+    shaped = [each.type for each in (*op.operands, *op.results) if each.type.is_shaped]
+    if shaped and is_global_access(op):
+        return shaped[0].size * op.operand("pointer").type.pointee_bits // 8
+    if shaped and op.has(Trait.TILE_LOAD, Trait.TILE_STORE):
+        return max(each.bytes for each in shaped)
+    return 0
+
+
+def _uses_matrix_units(build: Build, dot: Op) -> bool:
+    return any(each.kind is InstructionKind.MATRIX for each in build.listing.own(dot.statement))
