@@ -20,7 +20,7 @@ from ..targets.sass import read_sass
 from ..targets.usage import Usage, read_amd_metadata, read_ptxas_log, read_res_usage
 from .listing import Listing
 from .lowered import Lowered, lower
-from .messages import Failure, Message, read_failure
+from .messages import Failure, Message, Remark, read_failure, read_remarks
 from .parameters import blame_parameter
 from .plan import Plan
 from .shadow import Spaced
@@ -64,6 +64,7 @@ class Build:
     disassembly_fault: str = ""
     # It is None until `inspect` has run.
     lowered: Lowered | None = None
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def target(self) -> Target:
@@ -246,7 +247,8 @@ def _read_build(plan: Plan, shadow: Spaced, data: CompileReport, log: str) -> Bu
     shared, warps = data.shared_bytes, data.num_warps
     fits = occupancy(plan.target, usage, shared, warps, data.tensor_memory_columns)
     resources = Resources(usage, shared, warps, fits)
-    return Build(plan, resources, shadow=shadow, data=data, ptx=ptx, machine=machine)
+    said = read_remarks(log)
+    return Build(plan, resources, shadow=shadow, data=data, ptx=ptx, machine=machine, remarks=said)
 
 
 async def inspect(build: Build, seconds: float) -> Build:

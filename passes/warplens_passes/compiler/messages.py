@@ -1,4 +1,4 @@
-"""Reads what Triton wrote while it failed."""
+"""Reads what Triton and ptxas wrote: why a compile failed, and their remarks on one that didn't."""
 
 from __future__ import annotations
 
@@ -24,6 +24,18 @@ _LAST_WORDS = re.compile(
     re.MULTILINE,
 )
 _PTXAS = re.compile(r"^ptxas[^\n]*?(?:error|fatal) *: *(.*)", re.MULTILINE)
+_REMARK = re.compile(
+    r"^(?:(?P<place>loc\(.*?\)|\S+?:\d+(?::\d+)?): )?(?P<level>warning|remark): "
+    r"(?:\S+:\d+:\d+: )?(?:Warning: )?(?P<text>.*)",
+    re.MULTILINE,
+)
+_PTXAS_REMARK = re.compile(
+    r"^ptxas\S* (?:\S+, line (?P<line>\d+); )?(?P<level>info|warning|advisory) *: "
+    r"(?:\((?P<number>C\d+)\) )?(?P<loss>Potential Performance Loss: |Advisory: )?(?P<text>.*)",
+    re.MULTILINE,
+)
+# These say where in the PTX, which means nothing to a reader of the IR.
+_PTXAS_PLACE = re.compile(r" in (?:around )?line (\d{1,9})| in (?:the )?function '[^']*'")
 _STAGES = {
     "parse": "the parser and verifier",
     "ttir": "the TTIR passes",
@@ -45,6 +57,20 @@ class Message:
     text: str
     line: int = 0
     column: int = 0
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that a compiler said of a kernel which it did compile."""
+
+    text: str
+    # It counts from 1, in the PTX if this is from ptxas and else in Triton's input. 0 is unknown.
+    line: int
+    is_from_ptxas: bool
+    # It is false for what the compiler only says by the way.
+    is_warning: bool
+    # This is ptxas's own code, such as C7510.
+    number: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,6 +115,21 @@ def read_failure(reply: Reply[JobReport], seconds: float) -> Failure:
     place = errors[0] if errors else Message("")
     message = Message(_shortened(why), place.line, place.column)
     return Failure(True, during, (message,), died, past_limit=not died and reply.end != "lost")
+
+
+def read_remarks(log: str) -> tuple[Remark, ...]:
+    found = []
+    for each in _REMARK.finditer(log):
+        place = _PLACE.search(each[0])
+        line, is_warning = int(place[1]) if place else 0, each["level"] == "warning"
+        found.append(Remark(_shortened(each["text"].strip()), line, False, is_warning))
+    for each in _PTXAS_REMARK.finditer(log):
+        is_warning = each["level"] != "info" or bool(each["loss"])
+        if is_warning or each["number"]:
+            lines = filter(None, (each["line"], *_PTXAS_PLACE.findall(each["text"])))
+            text = _shortened(" ".join(_PTXAS_PLACE.sub("", each["text"]).split()))
+            found.append(Remark(text, int(next(lines, 0)), True, is_warning, each["number"] or ""))
+    return tuple(dict.fromkeys(found))
 
 
 def _errors(log: str) -> list[Message]:

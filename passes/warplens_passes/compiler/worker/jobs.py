@@ -27,6 +27,7 @@ from .protocol import (
     PassJob,
     PassReport,
     PrintJob,
+    ResumeJob,
     TraceJob,
     TraceReport,
     VerifyJob,
@@ -97,6 +98,17 @@ def _run_pass(job: PassJob, send: Send[PassReport]) -> None:
         send(PassReport(text=module.str()))
 
 
+@_runs(ResumeJob)
+def _resume(job: ResumeJob, send: Send[PassReport]) -> None:
+    os.nice(_BACKGROUND_NICENESS)
+    backend = release.backend_for(job.setting)
+    module = release.parse(job.text, "input.mlir", backend)
+    options = backend.parse_options(dict(job.setting["options"]))
+    send(PassReport(stage="passes"))
+    release.resume_passes(module, backend, options, job.first_passes)
+    send(PassReport(text=module.str()))
+
+
 @_runs(PrintJob)
 def _print(job: PrintJob, send: Send[PassReport]) -> None:
     send(PassReport(text=release.parse(job.text, "input.mlir").str_nodebug()))
@@ -105,6 +117,7 @@ def _print(job: PrintJob, send: Send[PassReport]) -> None:
 @_runs(CompileJob)
 def _compile(job: CompileJob, send: Send[CompileReport]) -> None:
     os.nice(_BACKGROUND_NICENESS)
+    release.log_remarks()
     send(CompileReport(stage="parse"))
     backend = release.backend_for(job.setting)
     module = release.parse(job.text, "input.mlir", backend)

@@ -114,6 +114,15 @@ class PassJob(Job[PassReport]):
 
 
 @dataclass(frozen=True)
+class ResumeJob(Job[PassReport]):
+    """Runs the backend's passes on TTGIR again, from the first that has one of these names."""
+
+    first_passes: list[str]
+    text: str
+    setting: CompileSetting
+
+
+@dataclass(frozen=True)
 class PrintJob(Job[PassReport]):
     """Gives a module in Triton's own spelling, without locations."""
 

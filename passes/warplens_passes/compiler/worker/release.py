@@ -129,6 +129,34 @@ def run_pass(module: Any, name: str) -> None:
     _run(manager, module)
 
 
+def resume_passes(module: Any, backend: Any, options: Any, first_passes: list[str]) -> None:
+    """Runs the end of the stage that makes TTGIR. The process can run no other stage after it."""
+    groups = [
+        group
+        for owner in (libtriton, libtriton.nvidia, libtriton.amd)
+        for group in vars(owner.passes).values()
+        if inspect.ismodule(group)
+    ]
+    adders = [(g, n, add) for g in groups for n, add in vars(g).items() if n.startswith("add_")]
+
+    def resume_at(add: Any) -> Any:
+        def restore_and_add(*arguments: Any) -> None:
+            for each in adders:
+                setattr(*each)
+            add(*arguments)
+
+        return restore_and_add
+
+    for group, name, add in adders:
+        setattr(group, name, resume_at(add) if name in first_passes else lambda *_: None)
+    stages_of(backend, options)["ttgir"](module, dict(vars(options)))
+
+
+def log_remarks() -> None:
+    """Makes Triton's passes print more than their errors, for the rest of this process."""
+    os.environ["MLIR_ENABLE_DIAGNOSTICS"] = "warnings,remarks"
+
+
 def start_pass_log() -> None:
     """Makes Triton's pipelines print the module before each pass, for the rest of this process."""
     os.environ.update(MLIR_ENABLE_DUMP="1", MLIR_DUMP_PATH=_PASS_LOG)
