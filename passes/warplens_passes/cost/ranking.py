@@ -78,6 +78,8 @@ class Ranking:
     profile: Profile | None = None
     # Here every op stands for itself. What belongs to no op is under None.
     own: dict[Statement | None, Shares] = field(default_factory=dict)
+    # This is the estimate for all the warps of one block, whether or not there is a profile.
+    clocks: float = 0.0
 
     @property
     def basis(self) -> str:
@@ -173,7 +175,8 @@ def rank(build: Build, listing: Listing, name: str, estimates: bool = False) -> 
     costs = _op_costs(ops, own, iterations.runs, samples)
     loops = [_loop_cost(op, costs, iterations, often) for op in ops if op.is_loop and op.statement]
     ranked = sorted((each for each in loops if each.instructions), key=lambda each: -each.share)
-    return Ranking(name, costs, ranked, found.profile if found else None, own)
+    total = sum(sum(each.values()) for each in clocks.values())
+    return Ranking(name, costs, ranked, found.profile if found else None, own, total)
 
 
 def _scaled(pipes: Shares, factor: float) -> Shares:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ..base.target import Target
 from ..compiler.build import Build
-from ..ir.model import Module, Op
+from ..ir.layouts.ownership import copies
+from ..ir.model import Module, Op, Value
 from ..ir.partitions import warps_running
 from ..ir.staging import shared_access
 from ..ir.traits import Trait, is_global_access
@@ -36,7 +37,8 @@ def unlisted_clocks(build: Build, often: Frequencies) -> Iterator[tuple[Op, Pipe
             yield op, Pipe.CONFLICT, clocks * warps_running(op) * often.of(op)
         elif op.has(Trait.DOT) and _uses_matrix_units(build, op):
             bits = op.operand("a").type.element_bits
-            yield op, Pipe.MATRIX, products_of(op) * bits / 16 / rates.products * often.of(op)
+            products = products_of(op) * warp_copies(lowered.module, op.operand("accumulator"))
+            yield op, Pipe.MATRIX, products * bits / 16 / rates.products * often.of(op)
         elif moved := global_bytes(op):
             yield op, Pipe.GLOBAL, moved * per_byte * often.of(op)
 
@@ -53,6 +55,12 @@ def conflict_of(module: Module, op: Op, target: Target) -> tuple[int, int] | Non
 
 def products_of(dot: Op) -> int:
     return dot.operand("accumulator").type.size * dot.operand("a").type.shape[-1]
+
+
+def warp_copies(module: Module, value: Value) -> int:
+    """So many warps hold each of a tensor's elements, and each of them computes it."""
+    layout = module.layout(value.type) if value.type.is_tensor else None
+    return copies(layout)[1] if layout else 1
 
 
 def global_bytes(op: Op) -> int:
