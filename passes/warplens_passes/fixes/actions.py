@@ -6,14 +6,14 @@ import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from warplens_grammar.edits import Edit
+from warplens_grammar.edits import Edit, line_edits
 from warplens_grammar.tree import Span
 
 from ..base.findings import Finding, Fix, Severity, Standing
 from ..base.settings import Settings
 from ..base.tasks import all_of
 from ..compiler.build import Build, disassemble
-from ..compiler.plan import may_fuse
+from ..compiler.plan import kernels_of, may_fuse
 from ..compiler.reading import Reading
 from ..proof.prover import prove
 from ..proof.verdict import Outcome
@@ -25,6 +25,7 @@ from ..rules.framework.registry import all_rules
 from .compiled_price import machine_price
 from .price import Price
 from .rebuilding import chosen_builds, rebuilt, require_editable, reread
+from .triton_passes import resumed
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +137,16 @@ async def vet_action(draft: ActionDraft, settings: Settings) -> Acted | str:
     after = await reread(before, edits, settings)
     if before.module is None or after.module is None:
         return "Triton doesn't accept the edit"
+    title = action.title
+    if action.resumes and before.unit.stage == "ttgir":
+        if len(kernels_of(before)) > 1:
+            return "Triton's passes must run again, and would change the other kernels too"
+        text = await resumed(after, draft.build.plan, action.resumes, settings.timeout)
+        edits = tuple(line_edits(before.unit.tree.text, text or ""))
+        after = await reread(before, edits, settings)
+        if not text or after.module is None:
+            return "Triton's passes must run again, and they fail on this TTGIR"
+        title += ", and run Triton's later passes again"
     labels = [action.warrant.label(action.caveat)]
     if action.warrant is Warrant.PROVED:
         fusion = may_fuse(before, settings)
@@ -153,7 +164,7 @@ async def vet_action(draft: ActionDraft, settings: Settings) -> Acted | str:
     remarks = price.remarks
     if before.unit.stage == "ttir":
         remarks[0] += f" on {old.target}"
-    title = f"{action.title} ({'; '.join(filter(None, [*remarks, *labels]))})"
+    title = f"{title} ({'; '.join(filter(None, [*remarks, *labels]))})"
     return Acted(title, edits, named_standing(price), price, new)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+from collections.abc import Sequence
 
 from warplens_grammar.document import parse_module
 from warplens_grammar.edits import Edit, apply_edits, line_edits
@@ -14,12 +15,13 @@ from warplens_grammar.values import replace_aliases
 
 from ..base.findings import Fix, Standing
 from ..base.settings import Settings
-from ..compiler.plan import kernels_of, may_fuse
+from ..compiler.plan import Plan, kernels_of, may_fuse
 from ..compiler.reading import Reading, verify
-from ..compiler.worker.protocol import PassJob
+from ..compiler.worker.protocol import PassJob, ResumeJob
 from ..ir.spelling import expand_aliases
 from ..proof.prover import prove
 from ..rewrite.comments import comments_in, with_comments_of
+from ..rewrite.editor import SET_ASIDE
 from .compiled_price import compiled_price
 from .offers import own_build
 
@@ -64,6 +66,19 @@ async def _try_pass(before: Reading, name: str, settings: Settings) -> Fix | Non
     title = f"Run Triton's {name} pass ({price}; {verdict.outcome})"
     edits = tuple(unit.to_file(edit) for edit in line_edits(unit.tree.text, text))
     return Fix(CODE, title, unit.to_file(kernel.statement.span), edits, Standing.MANUAL, True)
+
+
+async def resumed(
+    edited: Reading, plan: Plan, first_passes: Sequence[str], seconds: float
+) -> str | None:
+    """It gives the text after the rest of the backend's passes, or None if they fail."""
+    tree = edited.unit.tree
+    located = any(op.shape.locations for op in tree.ops)
+    job = ResumeJob(list(first_passes), tree.text if located else _named(tree), plan.setting)
+    reply = await edited.toolchain.run(job, seconds)
+    if reply.end != "ok":
+        return None
+    return _restyled(reply.data.text.replace(SET_ASIDE, ""), edited, located)
 
 
 def _extent(tree: Tree) -> Span:

@@ -29,7 +29,11 @@ Retype = Callable[[int, int, str], DialectAttribute | Literal["scalar"] | None]
 # In place of an encoding: the tensor type becomes its element type.
 SCALAR: Final = "scalar"
 
+# Passes that run again don't know an attribute with this prefix, which it loses afterwards.
+SET_ASIDE = "warplens.aside."
+
 _RESULT_NUMBER = re.compile(r"[ \t]*#\d+")
+_DICTIONARY = re.compile(r"\s*\{")
 
 
 class CannotEditError(Exception):
@@ -146,6 +150,24 @@ class Editor:
             edit = Edit(Span(end - 1, end - 1), f", {entry}" if last.children else entry)
         self._change(function).more.append(edit)
 
+    def add_loop_attribute(self, loop: Op, entry: str) -> None:
+        """It takes a name with its value, for the dictionary that follows a loop's body."""
+        statement = _statement(loop)
+        if statement.shape.generic:
+            raise CannotEditError("the loop is written in generic form")
+        end = statement.regions[-1].end
+        opened = _DICTIONARY.match(self._tree.text, end, statement.end)
+        at, text = (opened.end(), f"{entry}, ") if opened else (end, f" {{{entry}}}")
+        self._change(loop).more.append(Edit(Span(at, at), text))
+
+    def set_aside(self, op: Op, attribute: str) -> None:
+        """It hides an attribute, wherever the op's header has it, from passes that run again."""
+        header = self._tree.header(_statement(op))
+        for found in re.compile(rf"(?<![\w.]){re.escape(attribute)}\b").finditer(
+            self._tree.text, *header
+        ):
+            self._change(op).more.append(Edit(Span(found.start(), found.start()), SET_ASIDE))
+
     def set_signature(self, op: Op, types: str) -> None:
         """It replaces all that follows the colon of an op with no regions, but its location."""
         self._change(op).signature = self.spelled(types, op)
@@ -219,6 +241,8 @@ class Editor:
                 what = self._lines.with_comments(_statement(what), own)
             edits.append(self._lines.insertion(what, _statement(beside), after))
         for op in sorted(self._erased | self._moved, key=lambda op: op.order):
+            if not self._erased.isdisjoint(op.ancestors()):
+                continue
             taken = op in self._moved or op in self._succeeded
             edits.append(self._lines.removal(_statement(op), with_comments=taken))
         for op, change in self._changes.items():

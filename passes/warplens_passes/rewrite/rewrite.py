@@ -69,3 +69,5 @@ class Action:
     change: Callable[[Editor], None]
     # Given the builds before and after, this says why the change is of no use, or is empty.
     idle: Callable[[Build, Build], str]
+    # TTGIR is lowered as it stands, so its passes run again from the first with such a name.
+    resumes: tuple[str, ...] = ()

@@ -38,13 +38,13 @@ def filled(flow: NameFlow, node: ast.AST, value: int | float) -> tuple[str, list
         name, place, text = "padding_option", 4, '"zero"'
     written = load.argument(place, name)
     if written is None:
-        return f"{name}={text}", _with_keyword(flow.script, load.node, f"{name}={text}")
+        return f"{name}={text}", with_keyword(flow.script, load.node, f"{name}={text}")
     if not isinstance(written, ast.Constant) or written.value not in (None, ""):
         raise UnsafeEditError(f"the load's `{name}` is chosen elsewhere")
     return f"{name}={text}", flow.script.replaced(written, text)
 
 
-def _with_keyword(script: Script, call: ast.Call, keyword: str) -> list[Edit]:
+def with_keyword(script: Script, call: ast.Call, keyword: str) -> list[Edit]:
     """Where each argument has a line and a comma of its own, so has the new one."""
     given = [*call.args, *(each.value for each in call.keywords)]
     last = max(given, key=script.span)

@@ -141,6 +141,8 @@ class _Tester:
             raise UnsafeEditError(f"the launch of {_name(old)} is stale; capture it again")
         was = await self._built(old, "doesn't compile as it is")
         _require_multiples(old, self.draft)
+        if self.draft.broken and (why := self.draft.broken(was)):
+            raise UnsafeEditError(f"{why}, in {_name(old)}")
         new = await self.after.emit(choice)
         outcomes = [await _proved(old, new)] if self.configs and new.emitted else []
         new = await self.after.compile_one(choice)
