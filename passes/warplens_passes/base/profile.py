@@ -49,11 +49,17 @@ class Roofs:
     # This takes in the caches and shared memory.
     memory: float
     dram: float
+    # This share of the sectors that it asks for are spills, or what uncoalesced accesses add.
+    wasted: float = 0.0
+
+    @property
+    def is_at_memory_roof(self) -> bool:
+        """A busy cache or shared memory is no roof, nor is waste, as other code may avoid them."""
+        return self.dram * (1 - self.wasted) >= _AT_THE_ROOF
 
     @property
     def are_reached(self) -> bool:
-        """A busy cache or shared memory is no roof, as other code may ask less of it."""
-        return max(self.compute, self.dram) >= _AT_THE_ROOF
+        return self.is_at_memory_roof or self.compute >= _AT_THE_ROOF
 
 
 @dataclass(frozen=True)

@@ -104,14 +104,8 @@ class Bench:
     """Runs kernels in a child process. If one faults or hangs, the next gets a new child."""
 
     def __init__(self, saved: Saved, python: str, seconds: float) -> None:
-        if saved.launch is None:
-            raise InputError(
-                f"{saved.folder}: it holds IR but no launch; dump it from a running program"
-            )
-        if saved.launch.has_descriptors:
-            raise InputError(f"{saved.folder}: a launch with a host descriptor can't be replayed")
         self._saved, self._python, self._seconds = saved, python, seconds
-        self._launch = asdict(saved.launch)
+        self._launch = asdict(saved.replayable())
         self._scratch = tempfile.TemporaryDirectory(prefix="warplens-")
         self._process: asyncio.subprocess.Process | None = None
         self._written: dict[tuple[str, str], dict[str, Any]] = {}

@@ -1,4 +1,4 @@
-"""Runs saved launches under Nsight Compute, and gives the pages of its report."""
+"""Runs saved launches under Nsight Compute, and gives what it counted."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compiler.process import UnavailableError
+from ..targets.counters import CountedLaunch, read_counters
 from .bench import START_SECONDS
 from .child.dumps import TENSORS
 from .programs import BOOT
@@ -28,6 +29,7 @@ _COLLECT = (
 _SUMMARY = "--page", "raw", "--csv", "--print-units", "base"
 _SOURCE = "--page", "source", "--csv", "--print-source", "sass", "--print-units", "base"
 _ERROR = "==ERROR=="
+_UNREPORTED = "Nsight Compute reported nothing of its launch"
 _NO_RIGHT = "ERR_NVGPUCTRPERM"
 
 
@@ -36,14 +38,6 @@ class Subject:
     saved: Saved
     kernel: Kernel
     target: str
-
-
-@dataclass(frozen=True)
-class Pages:
-    """It holds the CSV of one launch: the kernel's metrics, and a row for each instruction."""
-
-    summary: str
-    source: str
 
 
 class Nsight:
@@ -58,19 +52,17 @@ class Nsight:
         # Once it has run, this has the GPU's name, Triton's version and the target.
         self.machine: dict[str, str] = {}
 
-    async def pages(
+    async def count(
         self, subjects: Sequence[Subject], advance: Callable[[], None]
-    ) -> list[Pages | str]:
+    ) -> list[CountedLaunch | str]:
         """A launch that wasn't measured has the reason. After a fault, a new process goes on."""
-        found: list[Pages | str] = []
+        found: list[CountedLaunch | str] = []
         while rest := subjects[len(found) :]:
             with tempfile.TemporaryDirectory(prefix="warplens-") as name:
                 report = Path(name, "report.ncu-rep")
                 faults = await self._collect(rest, report, advance)
-                measured = [number for number, fault in enumerate(faults) if not fault]
-                read = (self._read(report, place) for place in range(len(measured)))
-                pages = dict(zip(measured, await asyncio.gather(*read), strict=True))
-                found += [pages.get(number, fault) for number, fault in enumerate(faults)]
+                counted = iter(await self._read(report) if "" in faults else ())
+                found += [fault or next(counted, _UNREPORTED) for fault in faults]
         return found
 
     async def _collect(
@@ -121,21 +113,22 @@ class Nsight:
         except OSError as error:
             raise UnavailableError(f"can't run {self._ncu}: {error.strerror}") from None
 
-    async def _read(self, report: Path, place: int) -> Pages:
+    async def _read(self, report: Path) -> list[CountedLaunch]:
         async def page(flags: Sequence[str]) -> str:
-            chosen = "-i", str(report), "--launch-skip", str(place), "--launch-count", "1"
-            process = await self._start((*chosen, *flags), report.parent)
+            process = await self._start(("-i", str(report), *flags), report.parent)
             return (await process.communicate())[0].decode(errors="replace")
 
-        return Pages(await page(_SUMMARY), await page(_SOURCE))
+        try:
+            return read_counters(*await asyncio.gather(page(_SUMMARY), page(_SOURCE)))
+        except ValueError as error:
+            raise UnavailableError(f"the report of {self._ncu} can't be read: {error}") from None
 
 
 def _job(subject: Subject, stem: Path) -> dict[str, Any]:
     saved = subject.saved
-    assert saved.launch is not None
     return {
         "kernel": subject.kernel.written_to(stem),
-        "launch": asdict(saved.launch),
+        "launch": asdict(saved.replayable()),
         "tensors": str(saved.folder.absolute() / TENSORS),
         "target": subject.target,
     }

@@ -64,6 +64,22 @@ class Saved:
         """Reads a kernel's folder, given either the folder or a file in it."""
         return cls.read(path if path.is_dir() else path.parent)
 
+    @classmethod
+    def within(cls, root: Path) -> list[Saved]:
+        """Reads a kernel's folder, or all those of a dump."""
+        inside = [] if (root / MANIFEST).exists() else sorted(root.glob(f"*/{MANIFEST}"))
+        return [cls.read(each.parent) for each in inside] or [cls.read(root)]
+
+    def replayable(self) -> Launch:
+        """Gives the launch, or raises InputError if it can't be run again."""
+        if self.launch is None:
+            raise InputError(
+                f"{self.folder}: it holds IR but no launch; dump it from a running program"
+            )
+        if self.launch.has_descriptors:
+            raise InputError(f"{self.folder}: a launch with a host descriptor can't be replayed")
+        return self.launch
+
     def file(self, stage: str) -> Path:
         return self.folder / f"{self.kernel}.{stage}"
 

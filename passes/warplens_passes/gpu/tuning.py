@@ -11,11 +11,9 @@ from ..base.files import InputError
 from ..base.settings import Settings
 from ..compiler.build import Build
 from ..compiler.compilers import Compilers
-from ..compiler.plan import kernels_of
 from ..compiler.reading import Reading
-from ..fixes.offers import own_build
-from ..inputs.source import Source
 from .bench import ROUNDS, Bench, KernelFaultError, Measurement
+from .building import build_of
 from .moves import Move, moves
 from .saved import Kernel
 
@@ -94,25 +92,15 @@ class Tuner:
         return self._result
 
     async def _compiled(self, compilers: Compilers) -> tuple[Reading, Build]:
-        path, units = self._original.path, Source.of(self._original.text, self._original.path).units
-        if (
-            len(units) != 1
-            or units[0].stage != "ttgir"
-            or units[0].tree.text != self._original.text
-        ):
+        path = self._original.path
+        if self._original.stage != "ttgir":
             raise InputError(f"{path}: tuning needs a file of one TTGIR module")
-        reading = await compilers.verify(units[0], self._settings)
-        kernels = kernels_of(reading) if not reading.translation.steps else []
-        build = await own_build(reading, kernels[0].symbol, self._settings) if kernels else None
-        if build is None:
-            raise InputError(
-                f"{path}: Triton {reading.release.version} doesn't compile it as it is"
-            )
+        build = await build_of(self._original, compilers, self._settings)
         if str(build.target) != self._bench.machine["target"]:
             raise InputError(
                 f"{path}: it is for {build.target}, and this GPU is {self._bench.machine['target']}"
             )
-        return reading, build
+        return build.plan.reading, build
 
     async def _level(
         self, beam: list[tuple[tuple[Move, ...], Reading, Build]], deadline: float

@@ -10,7 +10,6 @@ from typing import Any
 
 from warplens_passes.base.files import InputError
 from warplens_passes.base.wording import count
-from warplens_passes.gpu.child.dumps import MANIFEST
 from warplens_passes.gpu.programs import run_hooked
 from warplens_passes.gpu.saved import Kernel, Saved
 from warplens_passes.session.host import Host
@@ -22,13 +21,8 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     root = arguments.override
     if not arguments.program:
         raise InputError("write `warplens run --override FOLDER -- PROGRAM...`")
-    folders = (
-        [root]
-        if (root / MANIFEST).exists()
-        else sorted(p.parent for p in root.glob(f"*/{MANIFEST}"))
-    )
     # The folders of two targets can share an identity. The edited one comes last, and wins.
-    found = sorted(map(Saved.read, folders or [root]), key=lambda each: each.edited() is not None)
+    found = sorted(Saved.within(root), key=lambda each: each.edited() is not None)
     saved = {each.identity: each for each in found}
     edited = {
         key: Kernel.read(path, each) for key, each in saved.items() if (path := each.edited())

@@ -1,0 +1,132 @@
+"""Profiles saved launches, and puts what was counted of each instruction on its op."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from warplens_grammar.locations import places_of
+from warplens_grammar.tree import Statement
+
+from ..base.files import InputError
+from ..base.profile import MeasuredOp, Profile, PythonLine
+from ..base.settings import Settings
+from ..base.wording import count
+from ..compiler.build import Build, disassemble
+from ..compiler.compilers import Compilers
+from ..compiler.worker.protocol import DisassembleJob
+from ..ir.unit import Unit
+from ..targets.counters import Counted, CountedLaunch
+from ..targets.waits import Scoreboards, charged, opcode_of, read_scoreboards
+from .building import build_of
+from .nsight import Nsight, Subject
+from .saved import Kernel, Saved
+
+# With fewer, a share could be off by more than seven points.
+_FEWEST_SAMPLES = 200
+_NVDISASM_ENCODINGS = ["-c", "-hex", "-ndf"]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    saved: Saved
+    kernel: Kernel
+    build: Build
+    scoreboards: list[Scoreboards]
+
+    @property
+    def subject(self) -> Subject:
+        """The shadow is what runs, so that the code on the GPU is the code that was mapped."""
+        assert self.build.shadow is not None
+        kernel = replace(self.kernel, text=self.build.shadow.text)
+        return Subject(self.saved, kernel, str(self.build.target))
+
+
+async def profiles(
+    launches: Sequence[Saved],
+    nsight: Nsight,
+    compilers: Compilers,
+    settings: Settings,
+    advance: Callable[[], None],
+) -> list[Profile | str]:
+    """A launch that couldn't be measured has a line that says why."""
+    ready = await asyncio.gather(*(prepare(each, compilers, settings) for each in launches))
+    subjects = [each.subject for each in ready if isinstance(each, Prepared)]
+    counted = iter(await nsight.count(subjects, advance))
+    return [
+        e if isinstance(e, str) else profile_of(e, next(counted), nsight.machine) for e in ready
+    ]
+
+
+async def prepare(saved: Saved, compilers: Compilers, settings: Settings) -> Prepared | str:
+    try:
+        saved.replayable()
+        kernel = Kernel.read(saved.edited() or saved.file("ttgir"), saved)
+        build = await disassemble(await build_of(kernel, compilers, settings), settings.timeout)
+    except InputError as error:
+        return str(error)
+    if build.target.backend != "cuda":
+        return f"{saved.folder}: its IR is for {build.target}, and Nsight Compute is for NVIDIA"
+    if build.machine is None:
+        return f"{kernel.path}: there is no SASS: {build.disassembly_fault}"
+    job = DisassembleJob(build.data.cubin, _NVDISASM_ENCODINGS)
+    reply = await build.plan.reading.toolchain.run(job, settings.timeout)
+    return Prepared(saved, kernel, build, read_scoreboards(reply.data.listing))
+
+
+def profile_of(
+    prepared: Prepared, counted: CountedLaunch | str, machine: dict[str, str]
+) -> Profile | str:
+    build, saved = prepared.build, prepared.saved
+    if isinstance(counted, str):
+        return f"{saved.folder}: {counted}"
+    assert build.machine is not None
+    ours, theirs = build.machine.instructions, counted.instructions
+    # The profiler also lists the padding at the end.
+    same = [each.opcode for each in ours] == [opcode_of(each.text) for each in theirs[: len(ours)]]
+    if not same or len(prepared.scoreboards) != len(theirs):
+        return f"{saved.folder}: the code that ran isn't the code that Warplens compiled"
+    charges = charged(theirs, prepared.scoreboards)
+    samples = sum(each.total() for each in charges)
+    if samples < _FEWEST_SAMPLES:
+        took = f"{counted.microseconds:.1f} us gave only {count(samples, 'sample')}"
+        return f"{saved.folder}: it is too small to profile: its {took}"
+    rows = {each.row: (theirs[place], charges[place]) for place, each in enumerate(ours)}
+    unit = build.plan.reading.unit
+    ops = [
+        _measured(unit, index, statement, [rows[each.row] for each in own])
+        for index, statement in enumerate(unit.tree.ops)
+        if (own := build.machine.own(statement))
+    ]
+    return Profile(
+        kernel=build.plan.kernel.symbol,
+        digest=unit.digest,
+        target=str(build.target),
+        options=dict(build.plan.options),
+        gpu=machine["gpu"],
+        triton=machine["triton"],
+        made_up_data=not all(each.saved for each in saved.replayable().storages),
+        microseconds=counted.microseconds,
+        roofs=counted.roofs,
+        samples=samples,
+        ops=[each for each in ops if each.executed],
+    )
+
+
+def _measured(
+    unit: Unit, index: int, statement: Statement, own: list[tuple[Counted, Counter[str]]]
+) -> MeasuredOp:
+    places = places_of(unit.tree, statement)
+    place = next((each for each in places if "/triton/language/" not in each.file), None)
+    return MeasuredOp(
+        index,
+        statement.name,
+        unit.line_of(statement),
+        PythonLine(place.file, place.line) if place else None,
+        dict(sum((stalls for _, stalls in own), Counter[str]()).most_common()),
+        sum(each.executed for each, _ in own),
+        sum(each.shared_wavefronts for each, _ in own),
+        sum(each.excess_wavefronts for each, _ in own),
+    )
