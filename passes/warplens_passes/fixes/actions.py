@@ -135,18 +135,18 @@ async def vet_action(draft: ActionDraft, settings: Settings) -> Acted | str:
     except CannotEditError as error:
         return str(error)
     after = await reread(before, edits, settings)
-    if before.module is None or after.module is None:
-        return "Triton doesn't accept the edit"
     title = action.title
-    if action.resumes and before.unit.stage == "ttgir":
+    if action.resumes and after.module and before.unit.stage == "ttgir":
         if len(kernels_of(before)) > 1:
             return "Triton's passes must run again, and would change the other kernels too"
         text = await resumed(after, draft.build.plan, action.resumes, settings.timeout)
-        edits = tuple(line_edits(before.unit.tree.text, text or ""))
-        after = await reread(before, edits, settings)
-        if not text or after.module is None:
+        if text is None:
             return "Triton's passes must run again, and they fail on this TTGIR"
+        edits = tuple(line_edits(before.unit.tree.text, text))
+        after = await reread(before, edits, settings)
         title += ", and run Triton's later passes again"
+    if before.module is None or after.module is None:
+        return "Triton doesn't accept the edit"
     labels = [action.warrant.label(action.caveat)]
     if action.warrant is Warrant.PROVED:
         fusion = may_fuse(before, settings)
