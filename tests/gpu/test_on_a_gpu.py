@@ -100,3 +100,20 @@ def test_tune_writes_a_kernel_only_if_it_is_faster(kernel):
         == path.with_suffix(".tuned.ttgir").exists()
     )
     assert report["winner"] is None or report["confirmation"]["speed_up"] > 1
+
+
+def test_a_profile_finds_the_known_hot_lines_and_outlives_a_fault(dumped, tmp_path):
+    if not shutil.which("ncu"):
+        pytest.skip("it needs Nsight Compute")
+    program = ROOT / "tests/data/programs/hot_spots.py"
+    assert warplens("dump", "-o", tmp_path, "--", sys.executable, program).returncode == 0
+    wild = shutil.copytree(tmp_path / "stray", tmp_path / "j-wild") / "launch.json"
+    wild.write_text(wild.read_text().replace('"value": 3', '"value": 2000000000'))
+    done = warplens("profile", tmp_path, "--format", "json")
+    found = {each["kernel"]: each for each in json.loads(done.stdout)["profiles"]}
+    assert (done.returncode, sorted(found)) == (1, ["iterate", "stream"]), done.stderr
+    assert "j-wild: " in done.stderr and "stray: it is too small to profile" in done.stderr
+    for kernel, text in (("stream", "values = tl.load"), ("iterate", "tl.rsqrt")):
+        hottest = max(found[kernel]["ops"], key=lambda op: sum(op["stalls"].values()))
+        assert text in program.read_text().split("\n")[hottest["python"]["line"] - 1]
+    assert found["stream"]["roofs"]["dram"] > 0.8 > found["iterate"]["roofs"]["dram"]

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from warplens_grammar.lines import LineIndex
 
 from ..base.files import InputError
+from ..base.profile import Profile
 from ..base.settings import Settings
 from ..base.source_file import SourceFile
 from ..compiler.cache import Cache
 from ..compiler.compilers import Compilers
 from ..compiler.process import NoTritonError, Release, UnavailableError
 from ..gpu.emitting import Emitters
+from ..gpu.nsight import Nsight
+from ..gpu.profiling import profiles
+from ..gpu.saved import Saved
 from ..gpu.tuning import Tuned, Tuner
 from ..inputs.source import Source
 from .answers import Answers
@@ -139,6 +143,15 @@ class Host:
 
     async def tune(self, tuner: Tuner) -> Tuned:
         return await tuner.run(self._compilers)
+
+    async def profile(
+        self,
+        launches: Sequence[Saved],
+        nsight: Nsight,
+        settings: Settings,
+        advance: Callable[[], None],
+    ) -> list[Profile | str]:
+        return await profiles(launches, nsight, self._compilers, settings, advance)
 
     async def close(self) -> None:
         self.scheduler.close()

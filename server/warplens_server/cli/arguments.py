@@ -326,6 +326,16 @@ def _gpu_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
             metavar="E",
             help="the error allowed, over a tensor's largest value",
         )
+
+    profile = command(
+        "profile", "measure where saved launches spend their time", "1 if one wasn't measured"
+    )
+    profile.add_argument(
+        "folders", type=Path, nargs="+", metavar="FOLDER", help="a kernel's folder, or a whole dump"
+    )
+    profile.add_argument("--ncu", default="ncu", metavar="PROGRAM", help="Nsight Compute's `ncu`")
+    profile.add_argument("--format", choices=("text", "json"), default="text")
+    for each in (bench, tune, profile):
         each.add_argument(
             "--timeout", type=float, metavar="SECONDS", help="for each compile or run"
         )
