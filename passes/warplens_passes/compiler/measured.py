@@ -23,7 +23,7 @@ def measured(plan: Plan) -> Measured | None:
     own = plan.kernel.symbol, reading.unit.digest, str(plan.target)
     if own != (profile.kernel, profile.digest, profile.target):
         return None
-    if any(plan.options.get(name, value) != value for name, value in profile.options.items()):
+    if plan.options != profile.options:
         return None
     statements = dict(enumerate(reading.unit.tree.ops))
     found = (

@@ -17,6 +17,7 @@ from ..base.wording import count
 from ..compiler.build import Build, disassemble
 from ..compiler.compilers import Compilers
 from ..compiler.worker.protocol import DisassembleJob
+from ..inputs.python_source import is_library
 from ..ir.unit import Unit
 from ..targets.counters import Counted, CountedLaunch
 from ..targets.waits import Scoreboards, charged, opcode_of, read_scoreboards
@@ -40,7 +41,9 @@ class Prepared:
     def subject(self) -> Subject:
         """The shadow is what runs, so that the code on the GPU is the code that was mapped."""
         assert self.build.shadow is not None
-        kernel = replace(self.kernel, text=self.build.shadow.text)
+        kernel = replace(
+            self.kernel, text=self.build.shadow.text, options=self.build.plan.setting.options
+        )
         return Subject(self.saved, kernel, str(self.build.target))
 
 
@@ -104,7 +107,7 @@ def profile_of(
         kernel=build.plan.kernel.symbol,
         digest=unit.digest,
         target=str(build.target),
-        options=dict(build.plan.options),
+        options={name: int(value) for name, value in build.plan.options.items()},
         gpu=machine["gpu"],
         triton=machine["triton"],
         made_up_data=not all(each.saved for each in saved.replayable().storages),
@@ -119,7 +122,7 @@ def _measured(
     unit: Unit, index: int, statement: Statement, own: list[tuple[Counted, Counter[str]]]
 ) -> MeasuredOp:
     places = places_of(unit.tree, statement)
-    place = next((each for each in places if "/triton/language/" not in each.file), None)
+    place = next((each for each in places if not is_library(each.file)), None)
     return MeasuredOp(
         index,
         statement.name,
