@@ -62,10 +62,13 @@ async def test_stages_lenses_and_passes_with_no_extension(session):
         assert {tuple(lines) for row, lines in rows if mark in row} == {(dot,)}, stage
 
     lenses = [each["command"] for each in await session.ask("textDocument/codeLens", uri)]
-    assert [re.sub(r" \d+ regs.*", "", each["title"]) for each in lenses] == [
+    assert [re.sub(r" \d+ (regs|instructions).*", "", each["title"]) for each in lenses] == [
         "cuda:90",
         "hip:gfx942",
         "Passes",
+        # These are on the loop.
+        "cuda:90",
+        "hip:gfx942",
     ]
     await session.hover(uri, "tt.dot")
     for lens, mark in ((lenses[0], "HGMMA"), (lenses[2], "TritonGPUCoalesce")):

@@ -88,6 +88,7 @@ def test_trips_that_depend_on_the_program_are_averaged_over_the_grid(kit):
     assert often.trips(loop) == ASSUMED_TRIPS and often.assumed == {loop}
 
 
+@pytest.mark.slow
 def test_a_librarys_rare_path_is_no_loop_and_costs_nothing(kit):
     text = looping(WITH_A_SINE)
     (build,) = kit.builds(text)
@@ -99,6 +100,7 @@ def test_a_librarys_rare_path_is_no_loop_and_costs_nothing(kit):
         assert ranking.spent_on(Pipe.SPILL) == 0
 
 
+@pytest.mark.slow
 def test_fp64_is_counted_as_such_and_weighs_what_the_target_makes_it(kit):
     text, shares = looping(IN_DOUBLES, is_ttir=True), {}
     for build in kit.builds(text, listings=False, targets=["cuda:90", "cuda:89", "hip:gfx942"]):

@@ -74,7 +74,7 @@ export class Client extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { warplensPanels: true };
+    params.capabilities.experimental = { warplensPanels: true, warplensHeat: true };
   }
 
   /** Logs only. The library would raise several pop-ups for one failure; `Server` raises one. */

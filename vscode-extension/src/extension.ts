@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { registerCommands } from "./commands";
 import { isServed } from "./documents";
 import { FirstRun } from "./firstRun";
+import { showHeat } from "./heat";
 import { adoptPlainText } from "./languages";
 import { hideLocations } from "./locations";
 import { PythonEnvironment } from "./pythonEnvironment";
@@ -34,6 +35,7 @@ export function activate(context: vscode.ExtensionContext): void {
     python,
     adoptPlainText(),
     hideLocations(),
+    showHeat(server),
     provideReferences(),
     python.onDidChange(() => {
       server.relocate();

@@ -42,6 +42,22 @@ export interface Resources {
   stale: boolean;
 }
 
+export interface HeatLine {
+  line: number;
+  /** Its share of the kernel's time, from 0 to 1. */
+  share: number;
+  estimated: boolean;
+  function: string;
+  target: string;
+  text: string;
+}
+
+export interface Heat {
+  version: number;
+  lines: HeatLine[];
+  stale: boolean;
+}
+
 export interface Pass {
   name: string;
   converts: [number, number];

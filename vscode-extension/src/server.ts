@@ -28,6 +28,8 @@ export class Server {
   private queue = Promise.resolve();
   private readonly statuses = new vscode.EventEmitter<DocumentStatus>();
   readonly onStatus = this.statuses.event;
+  private readonly heatChanges = new vscode.EventEmitter<void>();
+  readonly onHeatChanged = this.heatChanges.event;
   /** The server's commands that this extension carries out itself. */
   readonly commands: Commands = new Map();
   readonly lenses = new LensCommands();
@@ -139,6 +141,9 @@ export class Server {
       client.onNotification("warplens/status", (status: DocumentStatus) => {
         this.statusBar.setDocument(status);
         this.statuses.fire({ ...status, uri: vscode.Uri.parse(status.uri).toString() });
+      });
+      client.onNotification("warplens/heatChanged", () => {
+        this.heatChanges.fire();
       });
       const timer = setTimeout(() => {
         client.serverProcess?.kill();

@@ -6,7 +6,7 @@ import manifest from "../package.json";
 /** The `warplens` section of the editor's configuration. */
 export type Section = Pick<WorkspaceConfiguration, "get" | "inspect">;
 
-const CLIENT_ONLY = new Set(["serverPath", "hideLocations", "trace.server"]);
+const CLIENT_ONLY = new Set(["serverPath", "hideLocations", "heat", "trace.server"]);
 
 /** The flat object that the server gets at start and after each change. */
 export function serverSettings(section: Section): Record<string, unknown> {

@@ -17,7 +17,7 @@ from ..base.profile import MeasuredOp, Profile
 from ..compiler.build import Build
 from ..compiler.listing import Listing
 from ..compiler.measured import measured
-from ..compiler.plan import called_by
+from ..compiler.plan import Plan, called_by
 from ..ir.model import Op
 from ..ir.traits import Trait
 from ..targets.instructions import InstructionKind
@@ -124,7 +124,7 @@ class Ranking:
         return sum(sum(each.values()) if pipe is None else each.get(pipe, 0.0) for each in found)
 
 
-_KEPT: WeakKeyDictionary[Build, dict[bool, Ranking]] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[Plan, dict[tuple[bool, bool], Ranking]] = WeakKeyDictionary()
 
 
 def ranking_of(build: Build) -> Ranking:
@@ -142,12 +142,13 @@ def steady_ranking(build: Build) -> Ranking:
 
 
 def _kept(build: Build, is_machine: bool) -> Ranking:
-    kept = _KEPT.setdefault(build, {})
-    if is_machine not in kept:
+    """A plan's build is made anew at each step, as when its live registers are counted."""
+    kept, key = _KEPT.setdefault(build.plan, {}), (is_machine, build.lowered is None)
+    if key not in kept:
         listing = build.machine if is_machine else build.ptx
         name = "AMDGCN" if build.ptx is None else "SASS" if is_machine else "PTX"
-        kept[is_machine] = rank(build, listing, name) if listing else Ranking()
-    return kept[is_machine]
+        kept[key] = rank(build, listing, name) if listing else Ranking()
+    return kept[key]
 
 
 def rank(build: Build, listing: Listing, name: str, estimates: bool = False) -> Ranking:
@@ -165,7 +166,7 @@ def rank(build: Build, listing: Listing, name: str, estimates: bool = False) -> 
         each = run.instruction
         pipe, time = clocks_of(rates, each.kind, each.opcode, each.bits)
         clocks[run.op.statement if run.op else None][pipe] += time * run.times * run.warps
-    for op, pipe, more in unlisted_clocks(build, often):
+    for op, pipe, more in unlisted_clocks(build, ops, often):
         clocks[op.statement][pipe] += more
     found = None if estimates else measured(build.plan)
     if found and not found.profile.samples:

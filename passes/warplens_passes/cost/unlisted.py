@@ -22,22 +22,24 @@ CACHED_CLOCKS, STREAMED_CLOCKS = 12, 28
 _WARP_WORD_BYTES = 128
 
 
-def unlisted_clocks(build: Build, often: Frequencies) -> Iterator[tuple[Op, Pipe, float]]:
-    """Each is for all the warps of a block. `often` is of the user's own module."""
-    lowered, rates = build.lowered, rates_for(build.target)
-    if lowered is None:
-        return
-    if lowered.module is not build.plan.reading.module:
-        often = Frequencies(lowered.module, lowered.kernel, build.plan.launch)
-    has_dots = any(op.has(Trait.DOT) for op in lowered.ops)
+def unlisted_clocks(
+    build: Build, ops: list[Op], often: Frequencies
+) -> Iterator[tuple[Op, Pipe, float]]:
+    """Each is for all the warps of a block. `ops` and `often` are of the user's own module."""
+    lowered, module, rates = build.lowered, build.plan.reading.module, rates_for(build.target)
+    if lowered and lowered.module is not module:
+        module, ops = lowered.module, lowered.ops
+        often = Frequencies(module, lowered.kernel, build.plan.launch)
+    assert module is not None
+    has_dots = any(op.has(Trait.DOT) for op in ops)
     per_byte = (CACHED_CLOCKS if has_dots else STREAMED_CLOCKS) / _WARP_WORD_BYTES
-    for op in lowered.ops:
-        if found := conflict_of(lowered.module, op, build.target):
+    for op in ops:
+        if found := conflict_of(module, op, build.target):
             clocks = found[1] * rates.access * 32 / build.target.warp_size
             yield op, Pipe.CONFLICT, clocks * warps_running(op) * often.of(op)
         elif op.has(Trait.DOT) and _uses_matrix_units(build, op):
             bits = op.operand("a").type.element_bits
-            products = products_of(op) * warp_copies(lowered.module, op.operand("accumulator"))
+            products = products_of(op) * warp_copies(module, op.operand("accumulator"))
             yield op, Pipe.MATRIX, products * bits / 16 / rates.products * often.of(op)
         elif moved := global_bytes(op):
             yield op, Pipe.GLOBAL, moved * per_byte * often.of(op)

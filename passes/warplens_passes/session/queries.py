@@ -17,6 +17,7 @@ from ..compiler.plan import Plan, kernels_of, plans_for
 from ..compiler.process import UnavailableError
 from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer, shrink
+from ..cost.ranking import ranking_of
 from ..cost.work import NOTABLE_SHARE
 from ..fixes import offers
 from ..fixes.actions import Acted, ActionDraft, draft_actions, vet_action
@@ -187,6 +188,9 @@ async def explained(answers: Answers, plan: Plan) -> Explained:
         findings += await asyncio.to_thread(lambda: ask_rules(lambda rule: rule.limits, context))
     if build.has_code:
         findings += await asyncio.to_thread(lambda: ask_rules(lambda rule: rule.findings, context))
+    if build.has_code and answers.listings:
+        # Hovers and lenses show it, and mustn't work it out on the thread that answers keystrokes.
+        await asyncio.to_thread(ranking_of, build)
     return Explained(build, findings)
 
 

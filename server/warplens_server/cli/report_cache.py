@@ -17,6 +17,7 @@ from warplens_passes.base.files import InputError, read_text
 from warplens_passes.base.findings import Severity
 from warplens_passes.base.launch import launch_beside
 from warplens_passes.base.options import sidecar_paths
+from warplens_passes.base.profile import profile_beside
 from warplens_passes.base.settings import Settings
 from warplens_passes.base.source_file import SourceFile
 from warplens_passes.compiler.process import UnavailableError
@@ -53,8 +54,8 @@ async def report_key(path: Path, text: str, settings: Settings, host: Host) -> s
     ]
     named = filter(os.path.isfile, python_files(SourceFile(LineIndex(text), path.absolute())))
     python = [(each, os.stat(each).st_ctime_ns) for each in named]
-    launch = launch_beside(path.absolute())
-    parts = _own_code(), releases, settings, path.name, text, beside, python, launch
+    launch, profile = launch_beside(path.absolute()), profile_beside(path.absolute())
+    parts = _own_code(), releases, settings, path.name, text, beside, python, launch, profile
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -42,6 +42,7 @@ class Abilities:
     registers_configuration: bool
     # Whether the client is our own extension, which shows what standard LSP can't carry.
     panels: bool
+    draws_heat: bool
 
     @classmethod
     def of(cls, offered: types.ClientCapabilities) -> Abilities:
@@ -85,4 +86,5 @@ class Abilities:
             gives_configuration=has("workspace.configuration"),
             registers_configuration=has("workspace.did_change_configuration.dynamic_registration"),
             panels=bool(own.get("warplensPanels")),
+            draws_heat=bool(own.get("warplensHeat")),
         )

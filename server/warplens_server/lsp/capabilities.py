@@ -44,6 +44,7 @@ ABOUT_A_FILE: dict[str, tuple[str, Any]] = {
     types.TEXT_DOCUMENT_INLAY_HINT: ("hints.inlay_hints", None),
     types.TEXT_DOCUMENT_CODE_LENS: ("lenses.code_lenses", None),
     extensions.BUILDS: ("views.builds", None),
+    extensions.HEAT: ("heat.heat", None),
     extensions.LAYOUT: ("views.layout", None),
     extensions.REFERENCE: ("references.reference", None),
     extensions.RESOURCES: ("views.resources", None),
@@ -52,7 +53,7 @@ ABOUT_A_FILE: dict[str, tuple[str, Any]] = {
 UNPROMPTED = (
     *(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, types.TEXT_DOCUMENT_FOLDING_RANGE),
     *(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE),
-    *(types.TEXT_DOCUMENT_INLAY_HINT, types.TEXT_DOCUMENT_CODE_LENS),
+    *(types.TEXT_DOCUMENT_INLAY_HINT, types.TEXT_DOCUMENT_CODE_LENS, extensions.HEAT),
 )
 # These are imported before their first request.
 WHILE_TYPING = (
@@ -93,6 +94,7 @@ IN_PYTHON = {
     types.TEXT_DOCUMENT_CODE_LENS: "python.lenses.code_lenses",
     types.TEXT_DOCUMENT_CODE_ACTION: "python.actions.code_actions",
     extensions.BUILDS: "python.views.builds",
+    extensions.HEAT: "python.heat.heat",
     extensions.LAYOUT: "python.views.layout",
     extensions.RESOURCES: "python.views.resources",
     extensions.STAGE: "python.views.stage",

@@ -17,7 +17,10 @@ PASSES = "warplens/passes"
 CACHED_KERNELS = "warplens/cachedKernels"
 TARGETS = "warplens/targets"
 REFERENCE = "warplens/reference"
+HEAT = "warplens/heat"
 STATUS = "warplens/status"
+# This notification goes only to a client that says that it draws heat.
+HEAT_CHANGED = "warplens/heatChanged"
 # The server sends these two requests, and only to our own extension.
 PICK = "warplens/pick"
 INPUT = "warplens/input"
@@ -54,6 +57,7 @@ PARAMS: dict[str, type] = {
     LAYOUT: LayoutParams,
     RESOURCES: FileParams,
     REFERENCE: FileParams,
+    HEAT: FileParams,
     PASSES: PassesParams,
 }
 

@@ -9,11 +9,13 @@ from lsprotocol import types
 
 from warplens_grammar.navigation import op_at
 from warplens_passes.base.files import InputError
+from warplens_passes.ir.unit import Unit
 from warplens_passes.session.tracing import makers
 
 from ..render import figures
 from ..render.passes import pass_diff, pass_summary
-from ..render.stages import compiled_kernels, stage_with_lines
+from ..render.shares import Breakdown, loop_brief
+from ..render.stages import Compiled, compiled_kernels, stage_with_lines
 from .benching import has_launch
 from .crashes import command_for
 from .files import OpenFile
@@ -59,7 +61,37 @@ def code_lenses(workspace: Workspace, file: OpenFile, params: object) -> list[ty
                 )
             shown = file.positions.range(unit.span_of(op))
             lenses += [types.CodeLens(shown, each) for each in commands]
+        for each in (c for c in compiled if units.index(c.unit) == number):
+            lenses += _loop_lenses(file, unit, each, stale)
     return lenses
+
+
+def _loop_lenses(
+    file: OpenFile, unit: Unit, compiled: Compiled, stale: str
+) -> list[types.CodeLens]:
+    """After an edit a loop is known by its place among the loops, so long as none came or went."""
+    build = compiled.build
+    then, now = (
+        [op for op in each.tree.ops if op.name in ("scf.for", "scf.while")]
+        for each in (compiled.unit, unit)
+    )
+    if len(then) != len(now) or not (build.has_code or compiled.stand_in):
+        return []
+    on_screen = dict(zip(map(compiled.unit.line_of, then), now, strict=True))
+    breakdown = Breakdown.of(build)
+    if compiled.stand_in:
+        breakdown = Breakdown.of_port(build, compiled.stand_in, compiled.unit)
+    arguments = [file.uri, compiled.function, str(build.target)]
+    return [
+        types.CodeLens(
+            file.positions.range(unit.span_of(op)),
+            types.Command(
+                loop_brief(breakdown, loop) + stale, "warplens.showCompiled", arguments=arguments
+            ),
+        )
+        for loop in breakdown.loops
+        if (op := on_screen.get(breakdown.line_of(loop.op)))
+    ]
 
 
 async def show_compiled(workspace: Workspace, file: OpenFile, arguments: list[Any]) -> None:

@@ -15,7 +15,7 @@ from . import status
 from .abilities import Abilities
 from .diagnostics import to_diagnostic
 from .elsewhere import OtherFiles, PlacedDiagnostic
-from .extensions import STATUS, StatusParams
+from .extensions import HEAT_CHANGED, STATUS, StatusParams
 from .files import OpenFile
 
 _TEXT_CODES = frozenset({"syntax", "undefined-name", "limit"})
@@ -87,6 +87,8 @@ class Publisher:
             self._server.workspace_inlay_hint_refresh(None)
         if self._abilities.refreshes_lenses:
             self._server.workspace_code_lens_refresh(None)
+        if self._abilities.draws_heat:
+            self._server.protocol.notify(HEAT_CHANGED, {})
 
     def send_status(self, file: OpenFile, findings: list[Finding]) -> None:
         found = status.status_of(file, findings)

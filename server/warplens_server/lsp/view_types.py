@@ -53,6 +53,25 @@ class ResourcesView:
 
 
 @dataclass(frozen=True)
+class HeatLine:
+    line: int
+    # This is its share of the kernel's time, from 0 to 1.
+    share: float
+    estimated: bool
+    function: str
+    target: str
+    text: str
+
+
+@dataclass(frozen=True)
+class HeatView:
+    # The lines are those of this version of the document, and the hottest come first.
+    version: int
+    lines: list[HeatLine]
+    stale: bool
+
+
+@dataclass(frozen=True)
 class PassItem:
     name: str
     converts: tuple[int, int]

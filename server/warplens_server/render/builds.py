@@ -9,6 +9,7 @@ from typing import Any
 from warplens_grammar.tree import Statement
 from warplens_passes.compiler.build import Build
 from warplens_passes.cost.partitions import partition_usage
+from warplens_passes.cost.ranking import ranking_of
 from warplens_passes.cost.registers import pressure
 from warplens_passes.cost.shared_memory import Buffer, buffer_map
 from warplens_passes.cost.tensor_memory import tensor_memory_map
@@ -19,6 +20,7 @@ from warplens_passes.session.ports import Port, Ported
 from warplens_passes.targets.instructions import Instruction
 
 from . import figures
+from .shares import Breakdown, text_lines, time_json
 from .text import printable
 
 
@@ -57,6 +59,7 @@ def as_json(build: Build) -> dict[str, Any]:
     occupancy = build.occupancy
     moved, found = transfers(build), pressure(build)
     live = found.live if found and not found.estimated else {}
+    shares = ranking_of(build).own
     return {
         "target": str(build.target),
         "triton": build.version,
@@ -79,10 +82,12 @@ def as_json(build: Build) -> dict[str, Any]:
                 "instructions": [each.text for each in own],
                 "movement": vars(moved[op]) if op in moved else None,
                 "live_registers": live.get(op),
+                "share": round(sum(shares.get(op, {}).values()), 4) if shares else None,
                 **_python(build.plan.reading.unit, op),
             }
             for line, op, own in listed_ops(build)
         ],
+        **time_json(Breakdown.of(build)),
         "buffers": [
             {
                 **_lifetime(build, each),
@@ -152,6 +157,7 @@ def as_text(build: Build, only_line: int | None) -> str:
             rows += [f"          {each.text}" for each in own if only_line]
     if build.machine and only_line is None and (rest := build.machine.own(None)):
         rows.append(f"{'':>6}  {'(no op)':<26} {figures.count_by_kind(rest)}")
+    rows += [] if only_line else text_lines(Breakdown.of(build))
     return "\n".join(map(printable, rows))
 
 
@@ -169,6 +175,16 @@ def _ported_ops(port: Port) -> list[tuple[int, Statement, list[Instruction], Por
     ]
 
 
+def port_breakdown(port: Port) -> Breakdown | None:
+    whole = port.whole
+    return Breakdown.of_port(whole.build, whole.stand_in, port.reading.unit) if whole else None
+
+
+def _ported_share(code: Ported, op: Statement) -> float:
+    own, theirs = ranking_of(code.build).own, code.stand_in.counterparts.get(op, ())
+    return round(sum(sum(own.get(each, {}).values()) for each in theirs), 4)
+
+
 def port_as_json(port: Port) -> dict[str, Any]:
     """Samples say nothing of the whole kernel, so with only those its figures are null."""
     first = port.shown[0]
@@ -180,6 +196,7 @@ def port_as_json(port: Port) -> dict[str, Any]:
             "instructions": [each.text for each in own],
             "movement": None,
             "live_registers": None,
+            "share": _ported_share(code, op) if code is port.whole else None,
             "sample": code is not port.whole,
             **_python(port.reading.unit, op),
         }
@@ -192,6 +209,7 @@ def port_as_json(port: Port) -> dict[str, Any]:
         **whole,
         **dict.fromkeys(unknown),
         "ops": ops,
+        **(time_json(ported) if (ported := port_breakdown(port)) else {"time": None, "loops": []}),
         "unattributed": [],
     }
 
@@ -207,4 +225,6 @@ def port_as_text(port: Port, only_line: int | None) -> str:
             mark = "" if code is port.whole else " [sample]"
             rows.append(f"{line:>6}  {op.name:<26} {figures.count_by_kind(own)}{mark}")
             rows += [f"          {each.text}" for each in own if only_line]
+    if only_line is None and (ported := port_breakdown(port)):
+        rows += text_lines(ported)
     return "\n".join(map(printable, rows))

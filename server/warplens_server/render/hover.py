@@ -18,9 +18,11 @@ from warplens_passes.session.results import Results
 from warplens_passes.targets.instructions import Instruction, InstructionKind
 
 from . import figures
+from .builds import port_breakdown
 from .coverage import coverage_words
 from .markdown import Page
 from .precision import describe_precision
+from .shares import Breakdown, describe_share, describe_time
 
 Builds = Mapping[Plan, Build | None]
 
@@ -66,6 +68,9 @@ def describe_function(page: Page, results: Results, kernel: Op) -> None:
     _describe_missing(page, {plan: each for plan, each in builds.items() if each not in good})
     for port in (each for each in ports if not each.whole):
         page.line(port.obstacle or COMPILING, bold=f"{port.target.vendor} {port.target}")
+    own = (Breakdown.of(build) for build in builds.values() if build and build.has_code)
+    for breakdown in (*own, *filter(None, map(port_breakdown, ports))):
+        describe_time(page, breakdown)
     for build in good:
         if notes := build.notes:
             page.line(" ".join(notes), bold=f"{build.target}:")
@@ -136,6 +141,9 @@ def describe_op(
         if not isinstance(why := port.code_for(op), Ported):
             page.line(why or COMPILING, bold=f"{port.target.vendor} {port.target}")
     describe_waiting(page, codes)
+    for build in builds.values():
+        if build and build.has_code:
+            describe_share(page, Breakdown.of(build), [op])
     asides()
     describe_listings(page, codes)
 

@@ -29,7 +29,8 @@ from .hover import (
     resource_table,
 )
 from .markdown import Page
-from .python_builds import own_line
+from .python_builds import breakdown_of, own_line
+from .shares import describe_share, describe_time
 
 CAPTURED = "the kernel as it was captured"
 _MOST_OPS = 8
@@ -66,6 +67,8 @@ def describe_kernel(page: Page, instances: Sequence[Instance]) -> None:
     for each in (each for each in instances if each.problem and each not in dict(good)):
         page.line(each.problem, bold=_label(each))
     _describe_doubts(page, instances)
+    for each in (each for each, build in good if build.has_code):
+        describe_time(page, breakdown_of(each))
     for each, build in good:
         if notes := build.notes:
             page.line(each.in_users_words(" ".join(notes)), bold=f"{each.target}:")
@@ -116,6 +119,9 @@ def describe_expression(
         if each.problem or is_compiling:
             page.line(each.problem or COMPILING, bold=_label(each))
     describe_waiting(page, codes)
+    for each, build, ops in built:
+        if build.has_code:
+            describe_share(page, breakdown_of(each), ops)
     _describe_doubts(page, instances)
     for each, ops in found:
         names = [n if k == 1 else f"{k} {n}" for n, k in Counter(op.name for op in ops).items()]

@@ -8,10 +8,12 @@ from typing import Any
 
 from warplens_passes.cost.transfers import transfers
 from warplens_passes.inputs.python_origins import PythonPlace
+from warplens_passes.ir.model import Op
 from warplens_passes.session.python.instance import Instance
 from warplens_passes.targets.instructions import Instruction
 
 from . import builds, figures
+from .shares import Breakdown, text_lines, time_json
 from .text import printable
 
 _WIDEST_SOURCE = 60
@@ -24,9 +26,23 @@ def frames_on(instance: Instance, line: int) -> tuple[PythonPlace, ...]:
 
 
 def own_line(instance: Instance, line: int) -> int:
+    return _own(instance, frames_on(instance, line))
+
+
+def _own(instance: Instance, frames: tuple[PythonPlace, ...]) -> int:
     """An op of a helper in another file counts on the line that calls it."""
-    frames = frames_on(instance, line)
     return next((each for each in frames if each.file is instance.sources.own), frames[0]).line
+
+
+def breakdown_of(instance: Instance) -> Breakdown:
+    def python_of(op: Op) -> tuple[str, int]:
+        place = instance.frames_of(op)[0]
+        return str(place.file.path), place.line
+
+    assert instance.build is not None
+    return Breakdown(
+        instance.build, lambda op: _own(instance, instance.frames_of(op)), python_of, is_python=True
+    )
 
 
 def _notes(instance: Instance) -> list[str]:
@@ -54,6 +70,7 @@ def as_json(instance: Instance) -> dict[str, Any]:
         each["name"] = instance.in_users_words(each["name"])
     return {
         **found,
+        **time_json(breakdown_of(instance)),
         "source": "python",
         "notes": _notes(instance),
         "name": instance.name,
@@ -78,6 +95,7 @@ def as_text(instance: Instance, only_line: int | None) -> str:
     rows += [f"  {label:<14}{value}" for label, value in figures.partition_rows(build, shown)]
     rows += builds.map_lines(build, shown)
     rows += [] if build.is_trap else ["", *_lines(instance, only_line)]
+    rows += [] if only_line else text_lines(breakdown_of(instance))
     return "\n".join(map(printable, rows))
 
 

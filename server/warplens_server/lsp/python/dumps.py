@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from warplens_passes.base.profile import PROFILE_FILE
 from warplens_passes.session.python.launches import DEFAULT_FOLDER, Launches
 
 from ..watching import stamps_of
@@ -39,7 +40,7 @@ def dump_stamp(dump: Path) -> object:
     folders = [dump]
     with contextlib.suppress(OSError, ValueError):
         folders += dump.iterdir()
-    found = stamps_of(each / "source.json" for each in folders)
+    found = stamps_of(each / name for each in folders for name in ("source.json", PROFILE_FILE))
     return {path: stamp for path, stamp in found.items() if stamp}
 
 

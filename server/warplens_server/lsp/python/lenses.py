@@ -9,11 +9,14 @@ from functools import lru_cache
 from lsprotocol import types
 
 from warplens_grammar.tree import Span
+from warplens_passes.base.source_file import SourceFile
 from warplens_passes.inputs.python_file import PythonFile, PythonKernel
 from warplens_passes.session.python.instance import Instance
 
 from ...render import figures
 from ...render.launches import launch_title, movements
+from ...render.python_builds import breakdown_of
+from ...render.shares import loop_brief
 from ..crashes import command_for
 from .desk import Desk
 from .files import KernelFile
@@ -34,7 +37,26 @@ def code_lenses(desk: Desk, file: KernelFile, params: object) -> list[types.Code
         is_helper = kernel.name in used or (serves_others and _returns(kernel))
         if (kernel.name in launched or not is_helper) and (place := _place(file, kernel)):
             lenses += [types.CodeLens(place, each) for each in _commands(desk, file, kernel.name)]
-    return lenses
+    return lenses + _loop_lenses(file, file.snapshot.file)
+
+
+def _loop_lenses(file: KernelFile, source: SourceFile) -> list[types.CodeLens]:
+    """In a helper, the first kernel that runs a loop speaks for it. Inlined copies share a lens."""
+    stale = " (stale)" if file.buffer.is_edited else ""
+    lenses: dict[tuple[int, str], types.CodeLens] = {}
+    for kernel in file.work.kernels:
+        for instance in (e for e in file.work.shown(kernel) if e.build and e.build.has_code):
+            breakdown, target = breakdown_of(instance), str(instance.target)
+            for loop in breakdown.loops:
+                place = instance.place_of(loop.op)
+                if shown := file.on_screen(place.span) if place and place.file is source else None:
+                    title, arguments = (
+                        loop_brief(breakdown, loop) + stale,
+                        [file.uri, kernel, target],
+                    )
+                    command = types.Command(title, "warplens.showCompiled", arguments=arguments)
+                    lenses.setdefault((shown.start.line, target), types.CodeLens(shown, command))
+    return list(lenses.values())
 
 
 @lru_cache(maxsize=16)
