@@ -30,7 +30,7 @@ _SUMMARY = "--page", "raw", "--csv", "--print-units", "base"
 _SOURCE = "--page", "source", "--csv", "--print-source", "sass", "--print-units", "base"
 _ERROR = "==ERROR=="
 _UNREPORTED = "Nsight Compute reported nothing of its launch"
-_NO_RIGHT = "ERR_NVGPUCTRPERM"
+_NO_RIGHT, _NO_START = "ERR_NVGPUCTRPERM", "Failed to initialize the profiler"
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,10 @@ async def _replies(process: asyncio.subprocess.Process) -> AsyncIterator[dict[st
                 f"you have no right to read this GPU's performance counters ({_NO_RIGHT}): "
                 "run as root, or have NVIDIA's driver loaded with "
                 "NVreg_RestrictProfilingToAdminUsers=0"
+            )
+        if _NO_START in line:
+            raise UnavailableError(
+                f"Nsight Compute can't use this GPU: {line.removeprefix(_ERROR).strip()}"
             )
         if line.startswith(_ERROR):
             yield {"fault": line.removeprefix(_ERROR).strip()}

@@ -42,7 +42,7 @@ class Prepared:
         """The shadow is what runs, so that the code on the GPU is the code that was mapped."""
         assert self.build.shadow is not None
         kernel = replace(
-            self.kernel, text=self.build.shadow.text, options=self.build.plan.setting.options
+            self.kernel, text=self.build.shadow.text, options=self.build.plan.setting["options"]
         )
         return Subject(self.saved, kernel, str(self.build.target))
 

@@ -1,0 +1,123 @@
+"""`warplens profile` with a stand-in for the profiler. test_on_a_gpu.py runs the real one."""
+
+import json
+import shutil
+import sys
+from collections import Counter
+
+import pytest
+
+from support.kit import ROOT, warplens
+from warplens_passes.base.profile import Roofs
+from warplens_passes.compiler.measured import measured
+from warplens_passes.targets.counters import Counted
+from warplens_passes.targets.waits import Scoreboards, charged
+from warplens_server.render.profiles import roofs_in_words
+
+SOURCE = ROOT / "tests/data/programs/train.py"
+
+
+@pytest.fixture
+def dump(tmp_path):
+    """It holds a launch that was saved on a GPU."""
+    shutil.copytree(ROOT / "tests/data/formats/dump-1/update", tmp_path / "dump/update")
+    return tmp_path / "dump"
+
+
+@pytest.fixture
+def profile(tmp_path):
+    ncu = tmp_path / "my tools/ncu"
+    ncu.parent.mkdir()
+    ncu.write_text(f"#!{sys.executable}\n{SOURCE.with_name('stand_in_ncu.py').read_text()}")
+    ncu.chmod(0o755)
+    return lambda *given, trouble="": warplens(
+        "profile", *given, "--ncu", ncu, env={"NCU": trouble}
+    )
+
+
+@pytest.mark.slow
+def test_a_wait_is_charged_to_its_load_and_holds_until_the_text_changes(dump, profile, kit):
+    wild = shutil.copytree(dump / "update", dump / "a-wild") / "launch.json"
+    manifest = json.loads(wild.read_text())
+    wild.write_text(json.dumps({**manifest, "launch": {**manifest["launch"], "grid": [666, 1, 1]}}))
+    done = profile(dump)
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"warplens: {wild.parent}: an illegal memory access\n",
+    )
+    assert "41.6 us" in done.stdout and "at the memory roof" in done.stdout
+    assert not wild.with_name("profile.json").exists()
+    path = dump / "update/update.ttgir"
+    stock = path.read_text()
+
+    def shares(text, **settings):
+        path.write_text(text)
+        found = measured(kit.builds(path, **settings)[0].plan)
+        return found and {op.name for op, own in found.ops.items() if own.samples}
+
+    assert shares(stock) == shares(f"// A remark.\n\n{stock}") == {"tt.load"}
+    assert shares(stock.replace("dense<2.000000e+00>", "dense<3.0>")) is None
+    options = path.with_suffix(".json")
+    options.write_text(json.dumps({**json.loads(options.read_text()), "enable_fp_fusion": False}))
+    assert shares(stock) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("trouble", "status", "said"),
+    [
+        ("==ERROR== ERR_NVGPUCTRPERM - The user does not have permission", 2, "no right to read"),
+        ("==ERROR== Failed to initialize the profiler", 2, "Failed to initialize the profiler"),
+        ("other code", 1, "isn't the code that Warplens compiled"),
+    ],
+)
+def test_what_stops_it_is_said_in_a_line_and_spares_the_last_profile(
+    dump, profile, trouble, status, said
+):
+    earlier = dump / "update/profile.json"
+    earlier.write_text("earlier")
+    done = profile(dump, trouble=trouble)
+    assert (done.returncode, done.stdout, earlier.read_text()) == (status, "", "earlier")
+    assert said in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_without_the_profiler_it_says_so(dump):
+    done = warplens("profile", dump, "--ncu", dump / "ncu")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "this needs Nsight Compute" in done.stderr
+
+
+def charges(*rows):
+    """Each row has its text, the scoreboards that it sets and awaits, and its stalls."""
+    counted = [Counted(16 * n, row[0], row[3], 1, 0, 0) for n, row in enumerate(rows)]
+    found = charged(counted, [Scoreboards(*row[1:3]) for row in rows])
+    assert sum(found, Counter()).total() == sum(sum(row[3].values()) for row in rows)
+    return {n: dict(each) for n, each in enumerate(found) if each}
+
+
+def test_a_wait_goes_around_a_loop_and_stops_at_an_earlier_wait():
+    assert charges(
+        ("LDG.E R0, [R2]", 1, 0, {}),
+        ("MOV R1, R0", 0, 1, {}),
+        ("FADD R4, R4, R0", 0, 1, {"long_sb": 9, "wait": 1}),
+        ("LDL R0, [R1]", 1, 0, {}),
+        ("LDS R5, [R1]", 1, 0, {}),
+        ("@P0 BRA 0x20", 0, 0, {}),
+    ) == {2: {"wait": 1}, 3: {"local": 9}}
+
+
+def test_waits_for_barriers_copies_and_matrix_units_go_to_those():
+    assert charges(
+        ("LDGSTS.E.128 [R1], [R2]", 0, 0, {}),
+        ("DEPBAR.LE SB0, 0x0", 0, 0, {"long_sb": 5}),
+        ("BAR.SYNC 0x0", 0, 0, {}),
+        ("HGMMA.64x64x16.F32 R8, gdesc[UR4], R8", 0, 0, {"barrier": 3}),
+        ("WARPGROUP.DEPBAR.LE gsb0, 0x0", 0, 0, {"other": 7}),
+        ("EXIT", 0, 0, {"other": 2, "long_sb": 1}),
+    ) == {0: {"long_sb": 5}, 2: {"barrier": 3}, 3: {"gmma": 7}, 5: {"other": 2, "long_sb": 1}}
+
+
+def test_memory_that_is_busy_with_spills_is_no_roof():
+    assert "It is at the memory roof" in roofs_in_words(Roofs(0.1, 0.9, 0.9))
+    assert "It is at no roof: 92%" in roofs_in_words(Roofs(0.1, 0.9, 0.9, wasted=0.92))
+    assert roofs_in_words(Roofs(0.1, 0.95, 0.2)).endswith("It is at no roof.")
