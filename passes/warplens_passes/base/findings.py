@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from warplens_grammar.edits import Edit
@@ -10,12 +11,61 @@ from warplens_grammar.tree import Span
 
 from .source_file import SourceFile
 
+# A cost with a remedy is a warning from the first of these shares, and a note from the second.
+REAL_SHARE, NOTED_SHARE = 0.10, 0.03
+
 
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     INFO = "info"
     HINT = "hint"
+
+    @property
+    def rank(self) -> int:
+        """The gravest has the least."""
+        return list(Severity).index(self)
+
+    def at_most(self, ceiling: Severity) -> Severity:
+        return max(self, ceiling, key=lambda each: each.rank)
+
+
+@dataclass(frozen=True)
+class Share:
+    """The time that a finding costs, and that its remedy would save. Each figure is from 0 to 1."""
+
+    of_kernel: float
+    # An estimate guesses how often loops run, so it also has the share of a main loop.
+    of_loop: float = 0.0
+    is_measured: bool = False
+
+    def __add__(self, other: Share) -> Share:
+        return Share(
+            min(self.of_kernel + other.of_kernel, 1.0),
+            min(self.of_loop + other.of_loop, 1.0),
+            self.is_measured and other.is_measured,
+        )
+
+
+def rank_of(severity: Severity, share: Share | None) -> tuple[int, float]:
+    """The worst has the least. A warning with no share may be of a wrong result, so it leads."""
+    unknown = 1.0 if severity.rank <= Severity.WARNING.rank else 0.0
+    return severity.rank, -(share.of_kernel if share else unknown)
+
+
+@dataclass(frozen=True)
+class Grading:
+    """How the severity of a finding on speed follows from its share."""
+
+    has_remedy: bool = True
+    ceiling: Severity = Severity.WARNING
+
+    def severity(self, share: Share) -> Severity:
+        largest = max(share.of_kernel, share.of_loop)
+        if largest >= REAL_SHARE:
+            return (Severity.WARNING if self.has_remedy else Severity.INFO).at_most(self.ceiling)
+        is_noted = self.has_remedy and largest >= NOTED_SHARE
+        return (Severity.INFO if is_noted else Severity.HINT).at_most(self.ceiling)
 
 
 @dataclass(frozen=True)
@@ -58,8 +108,10 @@ class Fix:
         return self.standing is Standing.RECOMMENDED
 
     def answers(self, finding: Finding) -> bool:
-        inside = finding.file is None and self.span.start <= finding.span.start < self.span.end
-        return inside and finding.code == self.code
+        return finding.code == self.code and any(
+            each.file is None and self.span.start <= each.span.start < self.span.end
+            for each in finding.places
+        )
 
 
 @dataclass(frozen=True)
@@ -71,3 +123,26 @@ class Finding:
     related: tuple[Related, ...] = ()
     # The file that the span is in. None for the file that was analysed.
     file: SourceFile | None = None
+    share: Share | None = None
+    # Without this, the severity is fixed, whatever the share.
+    grading: Grading | None = None
+    # In one kernel, findings of one code with equal causes are shown as one. None has no equal.
+    cause: Hashable = None
+    # One that stands for several has each of them here, with its own place and share.
+    parts: tuple[Finding, ...] = ()
+
+    @property
+    def places(self) -> tuple[Finding, ...]:
+        return self.parts or (self,)
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        return rank_of(self.severity, self.share)
+
+    def at_most(self, ceiling: Severity) -> Finding:
+        """It stays under the ceiling whatever its share comes to."""
+        grading = self.grading
+        if grading:
+            grading = replace(grading, ceiling=grading.ceiling.at_most(ceiling))
+        parts = tuple(each.at_most(ceiling) for each in self.parts)
+        return replace(self, severity=self.severity.at_most(ceiling), grading=grading, parts=parts)

@@ -88,7 +88,8 @@ def draft_actions(
     reading, context = build.plan.reading, BuildContext(build, settings)
     if not (build.has_code and reading.unit.policy.is_editable) or reading.translation.steps:
         return []
-    gravest = sorted(findings, key=lambda each: list(Severity).index(each.severity), reverse=True)
+    places = (place for each in findings for place in each.places)
+    gravest = sorted(places, key=lambda each: each.severity.rank, reverse=True)
     severities = {(e.code, e.span): e.severity for e in gravest if not reading.unit.is_silenced(e)}
     codes = {code for code, _ in severities}
     return [

@@ -3,8 +3,9 @@
 **Finds** an access to consecutive addresses that was compiled narrower than 128 bits, and names the
 cause: an argument or value in the address or the mask that isn't known to be a multiple of the
 vector's length, or a blocked layout that gives each thread too few neighbours. A gather, a small
-tensor and an access in a matrix layout aren't reported. A constant misalignment, or a layout that
-still gives 32 bits, is only a note.
+tensor and an access in a matrix layout aren't reported. The accesses behind which the same
+arguments or the same layout stand are one finding. A constant misalignment, or a layout that Triton
+chose or that still gives 32 bits, is at most a note.
 
 **Harm.** Several instructions do the work of one, and a load under 32 bits can't be pipelined.
 
@@ -16,18 +17,21 @@ so neither fix-all nor `warplens fix` ever adds it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from ..base.findings import Finding, Severity
+from ..base.findings import Finding
 from ..compiler.build import Build
 from ..cost.accesses import Access, accesses, why_narrow
 from ..cost.addresses import is_argument
 from ..ir.layouts.names import BLOCKED
+from ..ir.model import Value
 from ..ir.traits import Trait
 from .framework.context import BuildContext
 from .framework.rule import Example, Promise, Rule
 
 CODE = "narrow-access"
+# Beyond its data, an instruction is taken to cost each lane as much as moving this many bits.
+_OVERHEAD_BITS = 16
 
 
 def _narrow(build: Build) -> Iterator[Access]:
@@ -38,21 +42,35 @@ def _narrow(build: Build) -> Iterator[Access]:
 
 
 def _findings(context: BuildContext) -> Iterator[Finding]:
-    build = context.build
-    for access in _narrow(build):
-        cause, held = why_narrow(access), access.layout_allows
+    for access in _narrow(context.build):
+        why, held = why_narrow(access), access.layout_allows
+        blamed = {each.value for each in access.blockers()}
         # Where the address is to blame, Triton chooses a layout to match; that is no second cause.
-        if not cause and held * access.element_bits == access.bits:
-            cause = f"its layout gives each thread {held} of {access.possible} neighbours"
-        if cause:
-            message = (
+        if not why and held * access.element_bits == access.bits:
+            why = f"its layout gives each thread {held} of {access.possible} neighbours"
+        # At 32 bits a warp fills a cache line, and another layout may cost more than it saves.
+        can_lay_out = access.bits < 32 and context.has_own_layouts
+        if why:
+            yield context.slowdown(
+                CODE,
+                [access.op],
                 f"this {access.noun} is {access.bits} bits wide, "
-                f"and could be {access.possible_bits}: {cause}"
+                f"and could be {access.possible_bits}: {why}",
+                saved=context.ranking.share(access.op) * _part_saved(access),
+                has_remedy=None not in blamed if blamed else can_lay_out,
+                cause=_cause(access, blamed),
             )
-            blamed = [each.value for each in access.blockers()]
-            minor = None in blamed or (not blamed and access.bits >= 32)
-            severity = Severity.INFO if minor else Severity.WARNING
-            yield context.finding(CODE, access.op, message, severity=severity)
+
+
+def _part_saved(access: Access) -> float:
+    return 1 - (1 + _OVERHEAD_BITS / access.possible_bits) / (1 + _OVERHEAD_BITS / access.bits)
+
+
+def _cause(access: Access, blamed: set[Value | None]) -> Hashable:
+    """The copies of a computed value differ, so their accesses are left to be joined by source."""
+    if not blamed:
+        return access.type.encoding
+    return frozenset(filter(is_argument, blamed)) or None
 
 
 def _promises(context: BuildContext) -> Iterator[Promise]:

@@ -25,6 +25,7 @@ from ..rules.framework.registry import ask_rules
 from ..safety.coverage import Coverage
 from . import queries
 from .answers import Answers
+from .merging import merged
 from .ports import Port, known_ports, refusal
 
 
@@ -110,7 +111,12 @@ class Results:
         return self.earlier.figures.get(key) if build.resources else None
 
     def findings(self) -> list[Finding]:
+        """There is one for each cause."""
         return list(self._findings)
+
+    def places(self) -> list[Finding]:
+        """There is one for each place of each finding."""
+        return sorted((e for each in self._findings for e in each.places), key=lambda e: e.span)
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -119,19 +125,20 @@ class Results:
             shown += [
                 replace(each, severity=chosen.get(each.code, each.severity))
                 for each in dict.fromkeys(self._findings_in(unit))
-                if self.settings.wants(each.code) and not unit.is_silenced(each)
+                if self.settings.wants(each.code)
             ]
         return sorted(with_one_mismatch(shown), key=lambda finding: finding.span)
 
     def _findings_in(self, unit: Unit) -> list[Finding]:
         builds = self.finished_builds() if unit.policy.compiles_unasked else []
         own = (build for build in builds if build.plan.reading.unit is unit)
-        found = [each for build in own for each in self._findings_of(build)]
-        found += [each for where, each in self._refusals if where is unit]
-        placed = {(each.code, each.span) for each in found}
-        found += [each for each in self._faults[unit] if (each.code, each.span) not in placed]
-        found += self._checked[unit].findings if unit in self._checked else ()
-        return found + [o.finding() for o in self._shown_offers(unit) if o.rewrite.message]
+        found = [each for build in own for each in merged(unit, self._findings_of(build))]
+        rest = [each for where, each in self._refusals if where is unit]
+        placed = {(each.code, each.span) for each in (*found, *rest)}
+        rest += [each for each in self._faults[unit] if (each.code, each.span) not in placed]
+        rest += self._checked[unit].findings if unit in self._checked else ()
+        rest += [o.finding() for o in self._shown_offers(unit) if o.rewrite.message]
+        return found + merged(unit, rest)
 
     def _findings_of(self, build: Build) -> list[Finding]:
         found = list(filter(None, [self.failure_of(build)]))

@@ -99,6 +99,9 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files and folders")
     check.add_argument("--format", choices=("text", "json", "sarif"), default="text")
     check.add_argument(
+        "--hints", action="store_true", help="print hints in text too, as --select does"
+    )
+    check.add_argument(
         "--no-compile", action="store_true", help="stop after the verifier and rules"
     )
     check.add_argument(

@@ -28,7 +28,7 @@ from warplens_passes.session.results import Results
 
 from ..render.reports import Diagnostic, FileReport, Gap, LineRange, Weight
 from ..render.sarif import sarif
-from ..render.text import show_diagnostic, wants_colour
+from ..render.text import show_diagnostic, show_worst, wants_colour
 from .baselines import Baselines
 from .common import (
     complain,
@@ -153,7 +153,7 @@ class _Checker:
             report.diagnostics, (advice(snapshot, e) for e in results.findings()), strict=True
         )
         advised = (
-            replace(e, related=(*e.related, (e.place, text))) if text else e for e, text in pairs
+            replace(e, related=((e.place, text), *e.related)) if text else e for e, text in pairs
         )
         return replace(report, diagnostics=tuple(advised))
 
@@ -230,21 +230,26 @@ def _finish(arguments: argparse.Namespace, reports: list[FileReport], gaps: list
     elif arguments.format == "sarif":
         print(json.dumps(sarif(reports, {gap: gate.fails(gap) for gap in gaps}), indent=2))
     elif reports:
-        _print_text(reports, is_complete=not told)
+        _print_text(reports, not told, shows_hints=arguments.hints or bool(arguments.select))
     complain_of(told)
     failing = (Severity.ERROR, Severity.WARNING) if arguments.strict else (Severity.ERROR,)
     severities = (each.severity for report in reports for each in report.diagnostics)
     return gate.status(any(each in failing for each in severities), gaps)
 
 
-def _print_text(reports: list[FileReport], is_complete: bool) -> None:
+def _print_text(reports: list[FileReport], is_complete: bool, shows_hints: bool) -> None:
     colour = wants_colour(sys.stdout)
-    for report in reports:
-        for diagnostic in report.diagnostics:
-            print(show_diagnostic(report.path, diagnostic, colour))
-    totals = Counter(each.severity for report in reports for each in report.diagnostics)
+    every = [(report.path, each) for report in reports for each in report.diagnostics]
+    shown = [each for each in every if shows_hints or each[1].severity is not Severity.HINT]
+    for path, diagnostic in shown:
+        print(show_diagnostic(path, diagnostic, colour))
+    if len(shown) > 1:
+        print(f"\n{show_worst(shown)}")
+    totals = Counter(each.severity for _, each in every)
     nouns = {Severity.INFO: "note"}
     parts = [count(totals[each], nouns.get(each, each)) for each in Severity if totals[each]]
+    if len(shown) < len(every):
+        parts[-1] += " (hidden; use --hints)"
     if not is_complete:
         parts.append("the check is incomplete")
     print(f"Checked {count(len(reports), 'file')}: {', '.join(parts) or 'no findings'}.")

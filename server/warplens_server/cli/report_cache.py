@@ -14,7 +14,7 @@ import warplens_passes
 import warplens_server
 from warplens_grammar.lines import LineIndex
 from warplens_passes.base.files import InputError, read_text
-from warplens_passes.base.findings import Severity
+from warplens_passes.base.findings import Severity, Share
 from warplens_passes.base.launch import launch_beside
 from warplens_passes.base.options import sidecar_paths
 from warplens_passes.base.profile import profile_beside
@@ -87,6 +87,7 @@ def restored(path: Path, data: dict[str, Any]) -> FileReport:
             tuple((LineRange(**place), text) for place, text in each["related"]),
             tuple((title, good) for title, good in each["fixes"]),
             (each["python"][0], each["python"][1]) if each["python"] else None,
+            Share(**each["share"]) if each["share"] else None,
         )
         for each in data["diagnostics"]
     ]

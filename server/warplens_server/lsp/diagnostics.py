@@ -15,6 +15,7 @@ from warplens_passes.base.source_file import SourceFile
 from warplens_passes.compiler.cache import cache_folder
 from warplens_passes.rules.framework.manual import page
 
+from ..render.stakes import share_in_words
 from .abilities import Abilities
 
 _SEVERITIES = {
@@ -57,6 +58,8 @@ def to_diagnostic(file: Locator, finding: Finding) -> types.Diagnostic:
         for each in finding.related
     ]
     message = finding.message
+    if finding.share:
+        message += f"\n{share_in_words(finding.share).capitalize()}"
     if not file.abilities.related_information:
         message = "\n".join([message, *map(_as_a_line, related)])
     return types.Diagnostic(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from warplens_grammar.tree import Span
-from warplens_passes.base.findings import Finding, Fix, Severity
+from warplens_passes.base.findings import Finding, Fix, Severity, Share
 from warplens_passes.base.source_file import SourceFile
 from warplens_passes.inputs.python_source import python_place
 from warplens_passes.inputs.source import Source
@@ -16,6 +16,7 @@ from warplens_passes.session.python.results import PythonResults
 from warplens_passes.session.results import Results
 
 from .coverage import coverage_json
+from .stakes import share_json
 
 _OF_THE_TEXT = ("syntax", "undefined-name", "verifier", "toolchain-mismatch")
 
@@ -74,6 +75,7 @@ class Diagnostic:
     fixes: tuple[tuple[str, bool], ...] = ()
     # For a finding in IR, these are the path and line of the Python behind it.
     python: tuple[str, int] | None = None
+    share: Share | None = None
 
     @classmethod
     def of(
@@ -85,8 +87,8 @@ class Diagnostic:
         )
         line = (finding.file or source).lines.line_text(place.line - 1)
         python = _python_behind(finding, source) if isinstance(source, Source) else None
-        message = finding.message
-        return cls(finding.code, finding.severity, place, message, line, related, fixes, python)
+        head = finding.code, finding.severity, place, finding.message
+        return cls(*head, line, related, fixes, python, finding.share)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -97,6 +99,7 @@ class Diagnostic:
             "related": [{**place.as_json(), "message": text} for place, text in self.related],
             "fixes": [{"title": title, "recommended": good} for title, good in self.fixes],
             **({"python": {"path": self.python[0], "line": self.python[1]}} if self.python else {}),
+            **({"share": share_json(self.share)} if self.share else {}),
         }
 
 

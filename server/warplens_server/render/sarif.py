@@ -16,6 +16,7 @@ from warplens_passes.base.findings import Severity
 from warplens_passes.rules.framework.manual import explanations
 
 from .reports import Diagnostic, FileReport, Gap, LineRange
+from .stakes import share_json
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -94,6 +95,7 @@ def _result(path: str, diagnostic: Diagnostic, root: Path) -> dict[str, Any]:
             {"id": number, **_location(path, place, root), "message": _message(text)}
             for number, (place, text) in enumerate(diagnostic.related)
         ],
+        **({"properties": {"share": share_json(diagnostic.share)}} if diagnostic.share else {}),
     }
 
 

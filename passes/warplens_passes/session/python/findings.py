@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from warplens_grammar.tree import Span
 
+from ...base.causes import as_one
 from ...base.faults import FAULTS
 from ...base.findings import Finding, Related, Severity
 from ...base.source_file import SourceFile
@@ -19,7 +20,6 @@ from .instance import Instance
 
 # Only Gluon lets its user place converts, so in Triton's own language these have no remedy.
 _ABOUT_CONVERTS = (epilogue_convert.CODE, hoist_convert.CODE, noop_convert.CODE)
-_LOUD = (Severity.ERROR, Severity.WARNING)
 
 
 def findings_of(instance: Instance) -> Iterator[Finding]:
@@ -33,11 +33,15 @@ def findings_of(instance: Instance) -> Iterator[Finding]:
             options_ignored.CODE, severity or Severity.INFO, place.span, note, (), place.file
         )
     for finding in instance.snapshot.results.findings() if instance.snapshot else ():
-        frames = frames_at(instance, finding.span)
-        if finding.code in _ABOUT_CONVERTS and _asserts_trivial(frames[0]):
-            continue
-        if not any(PythonFile.of(each.file).silences(finding.code, each.span) for each in frames):
-            yield _moved(instance, finding, frames)
+        framed = ((each, frames_at(instance, each.span)) for each in finding.places)
+        if places := [_moved(instance, *each) for each in framed if _is_shown(*each)]:
+            yield as_one(places)
+
+
+def _is_shown(finding: Finding, frames: tuple[PythonPlace, ...]) -> bool:
+    if finding.code in _ABOUT_CONVERTS and _asserts_trivial(frames[0]):
+        return False
+    return not any(PythonFile.of(each.file).silences(finding.code, each.span) for each in frames)
 
 
 def _asserts_trivial(place: PythonPlace) -> bool:
@@ -62,22 +66,14 @@ def _moved(instance: Instance, finding: Finding, frames: tuple[PythonPlace, ...]
         if there != place:
             message = instance.in_users_words(other.message, there.file)
             related.append(Related(there.span, message, there.file))
-    severity = finding.severity
     has_no_remedy = finding.code in _ABOUT_CONVERTS and not instance.is_gluon
-    if severity in _LOUD and (has_no_remedy or not instance.is_chosen):
-        severity = Severity.INFO
+    if has_no_remedy or not instance.is_chosen:
+        finding = finding.at_most(Severity.INFO)
     message = instance.in_users_words(finding.message, place.file)
     if finding.code not in FAULTS and str(instance.target) not in message:
         message += f" ({instance.target})"
     unique = tuple(dict.fromkeys(related))
-    return replace(
-        finding,
-        severity=severity,
-        span=place.span,
-        message=message,
-        related=unique,
-        file=place.file,
-    )
+    return replace(finding, span=place.span, message=message, related=unique, file=place.file)
 
 
 def _fault(instance: Instance, fault: SourceFault) -> Finding:

@@ -156,7 +156,7 @@ def _answerable(
     results = instance.snapshot.results
     every = (each for own in results.examined.values() for each in own.repairable)
     repairs = {(finding.code, finding.span): repair for finding, repair in every}
-    for finding in results.findings():
+    for finding in results.places():
         fixes = python_fixes_by_code().get(finding.code, ())
         for fix in (each for each in fixes if instance.is_gluon or not each.needs_gluon):
             op = _op_at(instance, finding.span)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...base.findings import Finding, Severity
+from ...base.causes import linked, with_places
+from ...base.findings import Finding, Related
 from ...base.settings import Settings
 from ...base.source_file import SourceFile
 from ...base.wording import count
@@ -13,8 +15,6 @@ from ...inputs.python_file import PythonFile
 from ...rules import options_ignored
 from .findings import findings_of
 from .instance import Instance
-
-_BY_WEIGHT = list(Severity)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,15 +31,12 @@ class PythonResults:
 
     @cached_property
     def _findings(self) -> list[Finding]:
-        groups: dict[object, list[tuple[Finding, Instance]]] = {}
-        for instance in self.instances:
-            for each in filter(self._is_wanted, findings_of(instance)):
-                # An error or a doubt about the source is the same on every target. A cost isn't.
-                doubt = each.message if each.code == options_ignored.CODE else ""
-                detail = instance.fault.message if instance.fault else doubt or instance.target
-                key = each.code, each.file, each.span, detail
-                groups.setdefault(key, []).append((each, instance))
-        found = map(self._merged, groups.values())
+        every = (
+            (each, instance)
+            for instance in self.instances
+            for each in filter(self._is_wanted, findings_of(instance))
+        )
+        found = map(self._merged, linked(every, lambda each: _keys(*each)))
         return sorted(found, key=lambda each: (str(each.file.path) if each.file else "", each.span))
 
     def _is_wanted(self, finding: Finding) -> bool:
@@ -48,8 +45,9 @@ class PythonResults:
         return self.settings.wants(finding.code) and not is_silenced
 
     def _merged(self, group: list[tuple[Finding, Instance]]) -> Finding:
-        """The launches of one kernel share a finding, and the worst of them speaks for the rest."""
-        finding, instance = min(group, key=lambda each: _BY_WEIGHT.index(each[0].severity))
+        """Launches and targets share a finding, and the worst of them speaks for the rest."""
+        (finding, instance), *rest = sorted(group, key=lambda each: each[0].rank)
+        finding = _speaking_for(finding, instance, rest)
         others = len({each.name for _, each in group}) - 1
         siblings = (each for each in self.instances if each.recipe.kernel == instance.recipe.kernel)
         has_siblings = (
@@ -71,4 +69,26 @@ class PythonResults:
             message=finding.message + whose,
             related=tuple(replace(each, file=local(each.file)) for each in finding.related),
             file=local(finding.file),
+            parts=tuple(replace(each, file=local(each.file)) for each in finding.parts),
         )
+
+
+def _keys(finding: Finding, instance: Instance) -> Iterator[Hashable]:
+    """An error or a doubt about the source is only the same as one with the same words."""
+    doubt = finding.message if finding.code == options_ignored.CODE else ""
+    detail = instance.fault.message if instance.fault else doubt
+    return ((each.code, each.file, each.span, detail) for each in finding.places)
+
+
+def _speaking_for(
+    finding: Finding, instance: Instance, rest: list[tuple[Finding, Instance]]
+) -> Finding:
+    """It quotes the worst for each other target, and what else this launch has at these places."""
+    targets, quoted = {instance.target}, []
+    for other, its in rest:
+        is_news = its is instance or its.target not in targets
+        if is_news and not its.fault and other.message != finding.message:
+            quoted.append(Related(other.span, other.message, other.file))
+        targets.add(its.target)
+    finding = with_places(finding, [place for other, _ in rest for place in other.places])
+    return replace(finding, related=tuple(dict.fromkeys((*finding.related, *quoted))))
