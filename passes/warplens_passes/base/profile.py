@@ -16,7 +16,7 @@ _AT_THE_ROOF = 0.8
 
 
 @dataclass(frozen=True)
-class PythonLine:
+class MeasuredLine:
     path: str
     line: int
 
@@ -27,7 +27,7 @@ class MeasuredOp:
     index: int
     name: str
     line: int
-    python: PythonLine | None
+    python: MeasuredLine | None
     # This counts the samples by what the warp was doing. A wait is charged to the op waited for.
     stalls: dict[str, int]
     # This is how many instructions ran, summed over all warps.

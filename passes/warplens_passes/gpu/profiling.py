@@ -11,7 +11,7 @@ from warplens_grammar.locations import places_of
 from warplens_grammar.tree import Statement
 
 from ..base.files import InputError
-from ..base.profile import MeasuredOp, Profile, PythonLine
+from ..base.profile import MeasuredLine, MeasuredOp, Profile
 from ..base.settings import Settings
 from ..base.wording import count
 from ..compiler.build import Build, disassemble
@@ -127,7 +127,7 @@ def _measured(
         index,
         statement.name,
         unit.line_of(statement),
-        PythonLine(place.file, place.line) if place else None,
+        MeasuredLine(place.file, place.line) if place else None,
         dict(sum((stalls for _, stalls in own), Counter[str]()).most_common()),
         sum(each.executed for each, _ in own),
         sum(each.shared_wavefronts for each, _ in own),
