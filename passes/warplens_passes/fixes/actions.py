@@ -88,9 +88,12 @@ def draft_actions(
     reading, context = build.plan.reading, BuildContext(build, settings)
     if not (build.has_code and reading.unit.policy.is_editable) or reading.translation.steps:
         return []
-    places = (place for each in findings for place in each.places)
-    gravest = sorted(places, key=lambda each: each.severity.rank, reverse=True)
-    severities = {(e.code, e.span): e.severity for e in gravest if not reading.unit.is_silenced(e)}
+    severities = {
+        (each.code, place.span): each.severity
+        for each in sorted(findings, key=lambda each: each.severity.rank, reverse=True)
+        for place in each.places
+        if not reading.unit.is_silenced(place)
+    }
     codes = {code for code, _ in severities}
     return [
         ActionDraft(build, code, action, severity)

@@ -56,7 +56,7 @@ class PythonDraft:
     skips_work: bool = False
     # Each is a parameter of the kernel, and what it must be a multiple of in every known launch.
     multiples: tuple[tuple[str, int], ...] = ()
-    # Given each known launch's build, this says how that breaks the promise, or is empty.
+    # Given each known launch's build, this says how that rules the edit out, or is empty.
     broken: Callable[[Build], str] | None = None
     # It gives masked lanes this value, which every known launch must agree with.
     fill: int | float | None = None

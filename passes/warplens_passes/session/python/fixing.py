@@ -197,11 +197,12 @@ class _Fixer:
         settings = snapshot.settings
         if settings.compile and any(map(settings.wants, named_rules())):
             await snapshot.compile()
-        for each in proposed(snapshot):
+        for each in {e.key: e for e in reversed(proposed(snapshot))}.values():
             is_shown = each.severity is not Severity.HINT or self.selection.line is not None
             if each.is_named and is_shown and self._wants(snapshot, each.code, each.span):
                 fix = Fix(each.code, each.title, each.span, (), Standing.NAMED)
                 self.outcome.withheld.append(_considered(snapshot, fix))
+        self.outcome.withheld.sort(key=lambda each: each.line)
 
     async def _examine(self, snapshot: PythonSnapshot) -> bool:
         """It compiles only if a rule with repairs is selected, and says whether it did."""

@@ -6,6 +6,8 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import product
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from warplens_grammar.tree import Span
@@ -101,54 +103,61 @@ def _survey(results: PythonResults) -> Survey:
     python = PythonFile.of(results.file)
     flow_of = cache(partial(NameFlow, Script(python)))
     found, seen = Survey(), set[object]()
-    for instance in (each for each in results.instances if each.is_chosen):
-        for fix, finding, op, place, repair in _answerable(instance, results.file):
-            function = _function_at(python, place.span.start)
-            module = instance.reading.module if instance.reading else None
-            if (fix, place.span) in seen or not (function and place.node and module):
-                continue
-            anchor = instance.anchor
-            kernel = _function_at(python, anchor.span.start) if anchor.file is place.file else None
-            occasion = Occasion(
-                op,
-                module,
-                instance.build,
-                place.node,
-                flow_of(function),
-                flow_of(kernel) if kernel else None,
-                partial(_nodes_of, instance, results.file),
-                instance.is_gluon,
-                repair,
-                tuple(filter(None, (_op_at(instance, each.span) for each in finding.related))),
-            )
-            try:
-                drafts = tuple(fix.drafts(occasion))
-            except UnsafeEditError as error:
-                found.refusals[fix.code, place.span] = str(error)
-                continue
-            if not drafts:
-                continue
-            seen.add((fix, place.span))
-            edited = (_function_at(python, e.span.start) for each in drafts for e in each.edits)
-            names = frozenset(each.name for each in (function, *edited) if each)
-            proposal = PythonProposal(
-                fix,
-                results.file,
-                place.span,
-                place.node,
-                drafts,
-                instance.choice,
-                names,
-                finding.severity,
-            )
-            found.proposals.append(proposal)
+    chosen = (each for each in results.instances if each.is_chosen)
+    every = [each for instance in chosen for each in _answerable(instance, results.file)]
+    # A labelled fix is priced for the launch on which its finding is worst.
+    for asked in sorted(every, key=lambda each: each.finding.rank if each.fix.is_named else ()):
+        instance, fix, place = asked.instance, asked.fix, asked.place
+        function = _function_at(python, place.span.start)
+        module = instance.reading.module if instance.reading else None
+        if (fix, place.span) in seen or not (function and place.node and module):
+            continue
+        anchor = instance.anchor
+        kernel = _function_at(python, anchor.span.start) if anchor.file is place.file else None
+        occasion = Occasion(
+            asked.op,
+            module,
+            instance.build,
+            place.node,
+            flow_of(function),
+            flow_of(kernel) if kernel else None,
+            partial(_nodes_of, instance, results.file),
+            instance.is_gluon,
+            asked.repair,
+            asked.related,
+        )
+        try:
+            drafts = tuple(fix.drafts(occasion))
+        except UnsafeEditError as error:
+            found.refusals[fix.code, place.span] = str(error)
+            continue
+        if not drafts:
+            continue
+        seen.add((fix, place.span))
+        edited = (_function_at(python, e.span.start) for each in drafts for e in each.edits)
+        names = frozenset(each.name for each in (function, *edited) if each)
+        severity = asked.finding.severity
+        proposal = PythonProposal(
+            fix, results.file, place.span, place.node, drafts, instance.choice, names, severity
+        )
+        found.proposals.append(proposal)
     found.proposals.sort(key=lambda each: each.span)
     return found
 
 
-def _answerable(
-    instance: Instance, file: SourceFile
-) -> Iterator[tuple[PythonFix, Finding, Op, PythonPlace, Repair | None]]:
+class _Asked(NamedTuple):
+    """One fix, for one place of a finding."""
+
+    instance: Instance
+    fix: PythonFix
+    finding: Finding
+    op: Op
+    place: PythonPlace
+    repair: Repair | None
+    related: tuple[Op, ...]
+
+
+def _answerable(instance: Instance, file: SourceFile) -> Iterator[_Asked]:
     """A helper in another file may have other callers, which only that file's snapshot knows."""
     reading, origins = instance.reading, instance.origins
     if not (instance.snapshot and reading and origins):
@@ -156,14 +165,24 @@ def _answerable(
     results = instance.snapshot.results
     every = (each for own in results.examined.values() for each in own.repairable)
     repairs = {(finding.code, finding.span): repair for finding, repair in every}
-    for finding in results.places():
-        fixes = python_fixes_by_code().get(finding.code, ())
-        for fix in (each for each in fixes if instance.is_gluon or not each.needs_gluon):
-            op = _op_at(instance, finding.span)
+
+    def shown_op(code: str, span: Span) -> Op | None:
+        op = _op_at(instance, span)
+        frames = origins.frames_of(op) if op else ()
+        return None if any(PythonFile.of(e.file).silences(code, e.span) for e in frames) else op
+
+    for finding in results.findings():
+        fixes = python_fixes_by_code().get(finding.code, [])
+        fixes = [each for each in fixes if instance.is_gluon or not each.needs_gluon]
+        spans = [finding.span, *(each.span for each in finding.related)] if fixes else []
+        shown = list(filter(None, (shown_op(finding.code, each) for each in spans)))
+        for fix, own in product(fixes, finding.places):
+            op = shown_op(fix.code, own.span)
             frames = origins.frames_of(op) if op else ()
-            is_silenced = any(PythonFile.of(e.file).silences(fix.code, e.span) for e in frames)
-            if op and frames and frames[0].file is file and not is_silenced:
-                yield fix, finding, op, frames[0], repairs.get((fix.code, finding.span))
+            if op and frames and frames[0].file is file:
+                related = tuple(each for each in shown if each is not op)
+                repair = repairs.get((fix.code, own.span))
+                yield _Asked(instance, fix, finding, op, frames[0], repair, related)
 
 
 def _op_at(instance: Instance, span: Span) -> Op | None:

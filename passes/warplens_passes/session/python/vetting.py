@@ -109,6 +109,8 @@ async def _vetted(
     remarks = shown.price.remarks
     if shown is not trials[0]:
         remarks[-1] += f" in {_name(shown.before)}"
+    elif proposal.is_named and len({each.before.target for each in trials}) > 1:
+        remarks[0] += f" on {shown.before.target}"
     if not unproved:
         remarks.append(f"{Outcome.PROVED if is_exact else Outcome.ROUNDING} for {_covered(trials)}")
     if proposal.is_repair:
