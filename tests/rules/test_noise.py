@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.kit import found, line_of, line_with, warplens
-from warplens_passes.base.profile import PROFILE_FORMAT, MeasuredOp, Profile, Roofs
+from support.measuring import FAR_FROM_THE_ROOF, write_profile
 
 NARROW = "narrow-access"
 COPY = """\
@@ -33,20 +33,12 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
 FIRST, SECOND = line_with(COPY, "%a ="), line_with(COPY, "%b =")
 
 
-def profiled(kit, folder, text, percents):
+def profiled(folder, text, percents, excess=0, roofs=FAR_FROM_THE_ROOF):
     """It saves the text with a profile in which the ops on these lines take so much of the time."""
     path = folder / "k.ttgir"
     path.write_text(text)
-    (unit,) = kit.snapshot(path).source.units
-    lines = [unit.tree.lines.line_of(op.start) + 1 for op in unit.tree.ops]
-    ops = [
-        MeasuredOp(lines.index(line), "", line, None, {"long_scoreboard": samples}, 1, 0, 0)
-        for line, samples in percents.items()
-    ]
-    facts = "a GPU", "3.9.0", False, 10.0, Roofs(0.1, 0.1, 0.1), 100
-    PROFILE_FORMAT.write(
-        folder / "profile.json", Profile("k", unit.digest, "cuda:90", {}, *facts, ops)
-    )
+    stalls = {line: {"long_scoreboard": samples} for line, samples in percents.items()}
+    write_profile(path, "k", stalls, excess, roofs)
     return path
 
 
@@ -81,7 +73,7 @@ def test_two_arguments_are_two_findings(kit):
 def test_the_costliest_place_leads_and_the_sum_sets_the_severity(
     kit, tmp_path, first, second, severity, line
 ):
-    analysis = kit.findings(profiled(kit, tmp_path, COPY, {FIRST: first, SECOND: second}))
+    analysis = kit.findings(profiled(tmp_path, COPY, {FIRST: first, SECOND: second}))
     assert found(analysis, NARROW) == [(NARROW, severity, line)]
     share = only(analysis, NARROW).share
     assert share.is_measured and share.of_kernel == pytest.approx((first + second) * 0.004375)
@@ -91,7 +83,7 @@ def test_the_costliest_place_leads_and_the_sum_sets_the_severity(
 def test_a_silenced_place_goes_with_its_share(kit, tmp_path, silenced, left):
     lines = COPY.split("\n")
     lines[silenced - 1] += f" // warplens: ignore[{NARROW}]"
-    analysis = kit.findings(profiled(kit, tmp_path, "\n".join(lines), {FIRST: 16, SECOND: 14}))
+    analysis = kit.findings(profiled(tmp_path, "\n".join(lines), {FIRST: 16, SECOND: 14}))
     assert found(analysis, NARROW) == [(NARROW, "info", left)]
     assert only(analysis, NARROW).related == ()
 
@@ -109,22 +101,22 @@ def test_copies_of_one_source_line_are_one_finding(kit, second_line, findings):
     assert "warning" not in [severity for _, severity, _ in loads]
 
 
-def test_check_hides_hints_and_follows_the_profile(kit, tmp_path):
-    path = profiled(kit, tmp_path, COPY, {FIRST: 1, SECOND: 2})
+def test_check_hides_hints_and_follows_the_profile(tmp_path):
+    path = profiled(tmp_path, COPY, {FIRST: 1, SECOND: 2})
     assert warplens("check", path).stdout == "Checked 1 file: 1 hint (hidden; use --hints).\n"
     assert f"k.ttgir:{SECOND}:10: hint:" in warplens("check", path, "--hints").stdout
     assert f"k.ttgir:{SECOND}:10: hint:" in warplens("check", path, "--select", NARROW).stdout
     # The report has been cached by now.
-    profiled(kit, tmp_path, COPY, {FIRST: 60, SECOND: 20})
+    profiled(tmp_path, COPY, {FIRST: 60, SECOND: 20})
     for _ in range(2):
         (file,) = json.loads(warplens("check", path, "--format=json").stdout)["files"]
         shares = [(each["severity"], each["share"]) for each in file["diagnostics"]]
         assert shares == [("warning", {"of_kernel": 0.35, "measured": True})]
 
 
-def test_check_ends_with_the_worst_findings(kit, tmp_path):
+def test_check_ends_with_the_worst_findings(tmp_path):
     text = COPY.replace(" {tt.divisibility = 16 : i32}", "")
-    profiled(kit, tmp_path, text, {FIRST: 16, SECOND + 2: 80})
+    profiled(tmp_path, text, {FIRST: 16, SECOND + 2: 80})
     (tmp_path / "later.ttgir").write_text(COPY.replace("addf %a", "addf %none"))
     assert warplens("check", "k.ttgir", "later.ttgir", cwd=tmp_path).stdout.splitlines()[-5:] == [
         "Worst findings, with their share of the kernel's time:",
