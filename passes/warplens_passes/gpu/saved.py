@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..base.files import InputError, read_text
 from ..base.launch import LAUNCH_FORMAT, Launch, TensorArgument
 from ..base.options import read_sidecar
-from ..base.recorded import as_options
+from ..base.recorded import as_options, as_variables
 from .child.dumps import MANIFEST, STOCK
 from .child.signature import misfit
 
@@ -22,6 +22,8 @@ class Kernel:
     stage: str
     options: dict[str, Any]
     path: Path
+    # These are Triton's own environment variables, as they were when it was compiled.
+    variables: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path, saved: Saved) -> Kernel:
@@ -33,13 +35,13 @@ class Kernel:
             raise InputError(f"{path}: its signature doesn't fit: {why}")
         stage = "ttgir" if "ttg.num-warps" in text else "ttir"
         options = {**sidecar.options, **as_options(sidecar.recorded)} if sidecar else {}
-        return cls(text, stage, options, path)
+        return cls(text, stage, options, path, as_variables(sidecar.recorded if sidecar else ()))
 
     def written_to(self, stem: Path) -> dict[str, Any]:
         """Writes the IR for a child process. Triton goes by the extension, and reads only UTF-8."""
         path = stem.with_suffix(f".{self.stage}")
         path.write_text(self.text, encoding="utf-8", errors="replace")
-        return {"path": str(path), "options": self.options}
+        return {"path": str(path), "options": self.options, "variables": self.variables}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ crash still counts.
 from __future__ import annotations
 
 import base64
+import json
 import os
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from . import layouts, release
 from .protocol import (
     AllocateJob,
     AllocateReport,
+    BinaryJob,
+    BinaryReport,
     CompileJob,
     CompileReport,
     DisassembleJob,
@@ -149,6 +152,25 @@ def _compile(job: CompileJob, send: Send[CompileReport]) -> None:
         send(CompileReport(cubin=base64.b64encode(module).decode()))
         if not release.prints_ptxas_log():
             send(CompileReport(res_usage=_inspect(module, "cuobjdump", "-res-usage")))
+
+
+@_runs(BinaryJob)
+def _make_binary(job: BinaryJob, send: Send[BinaryReport]) -> None:
+    os.nice(_BACKGROUND_NICENESS)
+    send(BinaryReport(stage="parse"))
+    backend = release.backend_for(job.setting)
+    module = release.parse(job.text, "input.mlir", backend)
+    options, metadata = release.launch_setting(module, backend, job.setting["options"])
+    stages = release.stages_of(backend, options, links=True)
+    for stage in list(stages)[list(stages).index(job.first_stage) :]:
+        send(BinaryReport(stage=stage))
+        module = stages[stage](module, metadata)
+        if stage == "ttgir":
+            send(BinaryReport(ttgir=module.str()))
+        elif stage == "amdgcn":
+            send(BinaryReport(amdgcn=module))
+    binary = base64.b64encode(module).decode()
+    send(BinaryReport(binary=binary, metadata=json.dumps(metadata, default=vars)))
 
 
 @_runs(TraceJob)

@@ -161,6 +161,27 @@ class CompileJob(Job[CompileReport]):
 
 
 @dataclass(frozen=True)
+class BinaryReport(JobReport):
+    # This is NVIDIA's cubin or AMD's hsaco, in base 64.
+    binary: str = ""
+    # This is the JSON that Triton keeps beside a binary, and needs to launch it.
+    metadata: str = ""
+    # It stays empty when the job was given TTGIR.
+    ttgir: str = ""
+    # AMD's registers are read from this, and NVIDIA's from the job's log.
+    amdgcn: str = ""
+
+
+@dataclass(frozen=True)
+class BinaryJob(Job[BinaryReport]):
+    """Compiles a kernel so that another process can launch it."""
+
+    text: str
+    first_stage: FirstStage
+    setting: CompileSetting
+
+
+@dataclass(frozen=True)
 class TraceReport(JobReport):
     # This log has the module as it was before each pass.
     passes: str = ""

@@ -20,6 +20,7 @@ ir = libtriton.ir
 VERSION: str = triton.__version__
 FOLDER: str = os.path.dirname(triton.__file__)
 OLDEST = (3, 3)
+_IN_TTGIR = "num_warps", "num_ctas"
 _PASS_LOG = "passes.log"
 _DUMP_HEADER = "// -----// IR Dump "
 # LLVM's buffer for a file is as large as the file system's block, or else no larger than this.
@@ -95,7 +96,22 @@ def backend_for(setting: CompileSetting) -> Any:
     return make_backend(GPUTarget(setting["backend"], arch, setting["warp_size"]))
 
 
-def stages_of(backend: Any, options: Any, is_gluon: bool = False) -> dict[str, Any]:
+def launch_setting(module: Any, backend: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Gives the options and the metadata that `triton.compile` starts from.
+
+    TTGIR has its own warps and descriptors, which the stage that made it would have recorded.
+    """
+    own = {name: module.get_int_attr(f"ttg.{name}".replace("_", "-")) for name in _IN_TTGIR}
+    options = backend.parse_options({**given, **{k: v for k, v in own.items() if v}})
+    metadata = {"hash": "", "target": backend.target, **vars(options), "triton_version": VERSION}
+    if own["num_warps"] and hasattr(module, "get_tensordesc_metadata"):
+        metadata["tensordesc_meta"] = module.get_tensordesc_metadata()
+    return options, metadata
+
+
+def stages_of(
+    backend: Any, options: Any, is_gluon: bool = False, links: bool = False
+) -> dict[str, Any]:
     stages: dict[str, Any] = {}
     if "language" in inspect.signature(backend.add_stages).parameters:
         from triton.backends.compiler import Language
@@ -105,8 +121,9 @@ def stages_of(backend: Any, options: Any, is_gluon: bool = False) -> dict[str, A
         raise RuntimeError(f"Triton {VERSION} has no Gluon")
     else:
         backend.add_stages(stages, options)
-    # Nothing is read from AMD's linked binary, and old releases ship no linker.
-    stages.pop("hsaco", None)
+    # AMD's linked binary is only for launching, and old releases ship no linker.
+    if not links:
+        stages.pop("hsaco", None)
     if is_gluon and "glir" not in stages:
         # This stage changes nothing, and older releases don't have it.
         stages = {"glir": lambda module, _: module, **stages}
