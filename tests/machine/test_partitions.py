@@ -51,7 +51,7 @@ def test_each_partition_is_held_against_its_own_cap(kit):
 
 def test_the_finding_is_on_the_loop_of_the_partition_that_spills(kit):
     results = kit.findings(SPILLING, select=["register-spill"])
-    assert found(results) == [("register-spill", "warning", line_with(SPILLING, "(%held32 = "))]
+    assert found(results) == [("register-spill", "info", line_with(SPILLING, "(%held32 = "))]
     (message,) = (each.message for each in results.findings())
     assert message.startswith("partition 0 spills") and "its cap of 48 registers" in message
 

@@ -64,7 +64,7 @@ def on_amd(case):
             ["4096 B apart", "32 separate 32 B sectors", "16 B of each"],
         ),
         ("load_not_pipelined", "warning", ["16 bits wide", "`%sa`"]),
-        ("dot_mmav2_on_hopper", "warning", ["16 `mma.sync.m16n8k16`", "M is 32"]),
+        ("dot_mmav2_on_hopper", "info", ["16 `mma.sync.m16n8k16`", "M is 32"]),
         ("bank_conflict_column_read", "warning", ["32-way"]),
         ("crash_zero_phase", "error", ["`maxPhase`", "AllocateSharedMemoryNv"]),
     ],

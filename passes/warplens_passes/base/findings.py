@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 
 from warplens_grammar.edits import Edit
 from warplens_grammar.tree import Span
 
+from .files import TextFile
 from .source_file import SourceFile
 
 # A cost with a remedy is a warning from the first of these shares, and a note from the second.
@@ -59,8 +61,12 @@ class Grading:
 
     has_remedy: bool = True
     ceiling: Severity = Severity.WARNING
+    floor: Severity = Severity.HINT
 
     def severity(self, share: Share) -> Severity:
+        return min(self._by(share), self.floor.at_most(self.ceiling), key=lambda each: each.rank)
+
+    def _by(self, share: Share) -> Severity:
         largest = max(share.of_kernel, share.of_loop)
         if largest >= REAL_SHARE:
             return (Severity.WARNING if self.has_remedy else Severity.INFO).at_most(self.ceiling)
@@ -85,12 +91,24 @@ class Standing(StrEnum):
     DOUBTFUL = "doubtful"
     # It changes rounding, or is a promise, so it is applied only by its rule's name.
     NAMED = "named"
+    # The same, but sure enough of its gain to be preferred in the editor.
+    PREFERRED = "preferred"
     # Only ever applied by hand in the editor.
     MANUAL = "manual"
     # It mends a wrong result, so it is applied only with --repair, or by its rule's name.
     REPAIR = "repair"
     # It has no edits yet: it is proved and priced when the user asks for it.
     UNVETTED = "unvetted"
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """The whole new text of another file than the one that was analysed."""
+
+    path: Path
+    # It is None for a file that isn't there yet.
+    old: TextFile | None
+    text: str
 
 
 @dataclass(frozen=True)
@@ -102,6 +120,11 @@ class Fix:
     edits: tuple[Edit, ...]
     standing: Standing
     refactoring: bool = False
+    beside: Rewritten | None = None
+
+    @property
+    def preferred(self) -> bool:
+        return self.standing in (Standing.RECOMMENDED, Standing.PREFERRED)
 
     @property
     def recommended(self) -> bool:
@@ -112,6 +135,20 @@ class Fix:
             each.file is None and self.span.start <= each.span.start < self.span.end
             for each in finding.places
         )
+
+
+@dataclass(frozen=True)
+class Tried:
+    """A neighbouring config that was compiled for a finding."""
+
+    # These differ from the present config.
+    options: tuple[tuple[str, int], ...]
+    outcome: str
+    cures: bool
+    # It is an estimate, and None for a config that doesn't help or can't be compared.
+    speedup: float | None
+    recommended: bool
+    in_autotuner: bool
 
 
 @dataclass(frozen=True)
@@ -130,6 +167,7 @@ class Finding:
     cause: Hashable = None
     # One that stands for several has each of them here, with its own place and share.
     parts: tuple[Finding, ...] = ()
+    tried: tuple[Tried, ...] = ()
 
     @property
     def places(self) -> tuple[Finding, ...]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from warplens_grammar.lines import LineIndex
 
+from .autotuning import SOURCE_FILE, Autotuning, autotuning_beside
 from .files import InputError, read_text
 from .launch import LAUNCH_FILE, Launch, LaunchManifest, launch_beside
 from .options import Sidecar, read_sidecar, sidecar_paths
@@ -48,6 +49,15 @@ class SourceFile:
         return profile_beside(self.path) if self.path else None
 
     @cached_property
+    def autotuning(self) -> Autotuning | None:
+        return autotuning_beside(self.path) if self.path else None
+
+    @property
+    def is_unedited(self) -> bool:
+        """Whether the text is known to be what Triton made of the TTIR beside it."""
+        return False
+
+    @cached_property
     def ttir_beside(self) -> SourceFile | None:
         """The TTIR that Triton wrote along with this dump."""
         path = self.path.with_suffix(".ttir") if self.path else None
@@ -63,6 +73,7 @@ class SourceFile:
         found = [each for name in list(self._sidecars) for each in sidecar_paths(self.path, name)]
         found += [self.path.with_name(LAUNCH_FILE)] if "_manifest" in vars(self) else []
         found += [self.path.with_name(PROFILE_FILE)] if "profile" in vars(self) else []
+        found += [self.path.with_name(SOURCE_FILE)] if "autotuning" in vars(self) else []
         return found + ([self.path.with_suffix(".ttir")] if "ttir_beside" in vars(self) else [])
 
     def is_current(self) -> bool:
@@ -74,6 +85,8 @@ class SourceFile:
             return False
         if "profile" in vars(self) and now.profile != self.profile:
             return False
+        if "autotuning" in vars(self) and now.autotuning != self.autotuning:
+            return False
         return all(now.sidecar(kernel) == then for kernel, then in list(self._sidecars.items()))
 
 
@@ -84,6 +97,15 @@ class RecordedFile(SourceFile):
     recorded: Sidecar | None = None
     ttir: str | None = None
     launched: Launch | None = None
+    autotuned: Autotuning | None = None
+
+    @cached_property
+    def autotuning(self) -> Autotuning | None:
+        return self.autotuned
+
+    @property
+    def is_unedited(self) -> bool:
+        return True
 
     def launch(self, kernel: str) -> Launch | None:
         return self.launched

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from warplens_grammar.edits import Edit, apply_edits
 from warplens_grammar.tree import Span
 
-from ..base.findings import Severity, Standing
+from ..base.findings import Rewritten, Severity, Standing
 from ..base.settings import Settings
 from ..base.source_file import SourceFile
 from ..compiler.compilers import Compilers
@@ -46,7 +46,7 @@ class Selection:
         named = bool(self.rules) or self.line is not None
         if standing is Standing.REPAIR:
             return self.repairs or any(each in REPAIRED_RULES for each in self.rules)
-        if standing is Standing.NAMED:
+        if standing in (Standing.NAMED, Standing.PREFERRED):
             return bool(self.rules)
         if standing is Standing.OPTIONAL:
             return named or self.force
@@ -73,6 +73,8 @@ class FixOutcome:
     has_errors: bool = False
     # Fixes aren't made on a translation.
     needs_upgrade: bool = False
+    # An applied fix changes this other file.
+    beside: Rewritten | None = None
 
 
 async def fix_all(

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..base.autotuning import Autotuning, autotuning_in
 from ..base.files import InputError, read_text
 from ..base.launch import LAUNCH_FILE, LAUNCH_FORMAT, Launch
 from ..base.options import OPTION_NAMES
@@ -65,6 +66,7 @@ class Emitted:
     is_stale: bool
     # These are the user's source files that the result rests on.
     files: tuple[Path, ...]
+    autotuning: Autotuning | None = None
 
 
 class Emitters:
@@ -99,6 +101,7 @@ class Emitters:
             (*report.notes, *filter(None, [doubt])),
             report.is_stale or bool(doubt),
             tuple(map(Path, report.files)),
+            _autotuning(order, report),
         )
 
     async def run(
@@ -117,6 +120,15 @@ class Emitters:
     async def close(self) -> None:
         workers, self._workers = self._workers, {}
         await asyncio.gather(*(each.close() for each in workers.values()))
+
+
+def _autotuning(order: Order, report: EmitReport) -> Autotuning | None:
+    """The capture's measurement holds only for its own target, list and winner."""
+    if report.config is None:
+        return None
+    today, then = Autotuning(tuple(report.configs), report.config, True), order.recipe.data
+    is_as_captured = order.target == order.recipe.target and not order.overrides
+    return replace(today, is_measured=is_as_captured and autotuning_in(then) == today)
 
 
 def _job(order: Order) -> EmitJob:

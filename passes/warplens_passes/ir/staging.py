@@ -29,3 +29,11 @@ def shared_access(module: Module, op: Op) -> SharedAccess | None:
     tensor = next((each for each in values if each.type.is_tensor), None)
     threads = module.layout(tensor.type) if tensor else None
     return SharedAccess(op, buffer, tensor, threads) if tensor and threads else None
+
+
+def operand_loads(op: Op) -> list[Op]:
+    """These bring a dot's two factors into registers, from shared memory or another layout."""
+    makers = (each.op for each in op.operands_as("a", "b") if each.type.is_tensor and each.op)
+    return (
+        [e for e in makers if e.has(Trait.STAGES, Trait.KEEPS_VALUES)] if op.has(Trait.DOT) else []
+    )

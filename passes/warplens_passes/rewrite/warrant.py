@@ -13,10 +13,13 @@ class Warrant(Enum):
     IDENTITY = auto()
     # It holds only if the user vouches for something. Its caveat says what goes wrong if not.
     PROMISE = auto()
+    # It compiles the same source with other options. Its caveat says what that may change.
+    OPTIONS = auto()
     # It changes a wrong result on purpose, and the check that found the fault confirms it.
     REPAIR = auto()
 
     def label(self, caveat: str) -> str:
         """These words end the title of a fix."""
-        heading = {Warrant.IDENTITY: "changes rounding", Warrant.PROMISE: "not proved"}.get(self)
+        unproved = "not proved" if self in (Warrant.PROMISE, Warrant.OPTIONS) else ""
+        heading = "changes rounding" if self is Warrant.IDENTITY else unproved
         return ": ".join(filter(None, (heading, caveat)))

@@ -17,7 +17,8 @@ for registers that the block doesn't have hangs. With too much tensor memory the
 trap, so Warplens shows no registers, spills or instructions for it.
 
 **Remedy.** Use a smaller accumulator, fewer stages of it, or a left operand that stays in shared
-memory; fewer warps; or a lower `maxnreg` and fewer registers for each partition.
+memory; fewer warps; or a lower `maxnreg` and fewer registers for each partition. Warplens
+[tries the neighbouring configs](fixes.md#other-configs), and names one that launches.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..base.findings import Finding, Severity
+from ..base.options import Options
 from ..base.wording import count, listed
 from ..compiler.build import Build
 from ..cost.partitions import partition_usage
@@ -38,6 +40,7 @@ from ..targets.hardware import Limits
 from ..targets.limits import MAX_THREADS_PER_BLOCK, allocated_registers, limits_for, most_registers
 from .framework.context import BuildContext
 from .framework.rule import Example, Rule
+from .framework.tunable import Tunable, Way, fewer_stages, fewer_warps, fitting_cap
 
 CODE = "launch-limit"
 _REFUSED = "the kernel can't launch: "
@@ -159,6 +162,23 @@ def _dropped_request(context: BuildContext, op: Op, limits: Limits) -> list[Find
     return [context.finding(CODE, op, message)]
 
 
+def _errors(context: BuildContext) -> int:
+    return sum(1 for _ in _limits(context))
+
+
+def _outcome(context: BuildContext) -> str:
+    return "it launches" if not _errors(context) else "Triton still drops the request"
+
+
+def _ways(context: BuildContext, options: Options) -> list[Way]:
+    """Stages bear only on tensor memory, and a cap only on registers."""
+    if context.build.is_trap:
+        return [fewer_stages(options), fewer_warps(options)[:1]]
+    cap = fitting_cap(context, options) if "maxnreg" in options else []
+    most = MAX_THREADS_PER_BLOCK // context.target.warp_size
+    return [cap, [each for each in fewer_warps(options) if each["num_warps"] <= most]]
+
+
 _EXAMPLE = """
 #rows = #ttg.blocked<{sizePerThread = [1, 64], threadsPerWarp = [32, 1], warpsPerCTA = [4, 1], order = [0, 1]}>
 #tmem = #ttng.tensor_memory_encoding<blockM = 128, blockN = 64, colStride = 1>
@@ -177,4 +197,10 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:100"} {
 }
 """  # noqa: E501
 
-RULE = Rule(code=CODE, page=__doc__, example=Example(_EXAMPLE), limits=_limits)
+RULE = Rule(
+    code=CODE,
+    page=__doc__,
+    example=Example(_EXAMPLE),
+    limits=_limits,
+    tunable=Tunable(amount=_errors, outcome=_outcome, ways=_ways),
+)

@@ -5,18 +5,23 @@ stands on the loop in which live registers peak, or else on the op, and names th
 alive there. In a warp-specialised kernel, each partition that spills in its loops has a finding
 of its own, against its own cap, unless another spills over four times as much.
 
-**Harm.** A spill inside a loop is a trip to memory on every iteration. One outside costs little.
+**Harm.** A spill inside a loop is a trip to memory on every iteration. One outside costs little,
+and a few bytes are only a hint.
 
-**Remedy.** Use more warps or smaller tiles, so that each thread holds less; shorten the life of a
-large tensor; or lift a cap such as `maxnreg` or `waves_per_eu`. Give a partition more registers;
-the default one gets what the workers leave.
+**Remedy.** Warplens [tries the neighbouring configs](fixes.md#other-configs). The finding is a
+warning if one of them is sure to be faster, or if the spill is heavy. Otherwise use more warps
+or smaller tiles, so that each thread holds less; shorten the life of a large tensor; or lift a cap
+such as `maxnreg` or `waves_per_eu`. Give a partition more registers; the default one gets what the
+workers leave.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from ..base.findings import Finding
+from ..base.findings import Finding, Grading, Severity
+from ..base.options import Options
 from ..base.wording import count, listed
 from ..cost.partitions import PartitionUsage, partition_usage
 from ..cost.registers import Pressure, pressure
@@ -24,14 +29,26 @@ from ..cost.spills import Spills, spills_among
 from ..ir.model import Op
 from ..ir.naming import described
 from ..targets.instructions import InstructionKind
+from ..targets.rates import Pipe
 from ..targets.usage import Usage
 from .framework.context import TILING, BuildContext
 from .framework.rule import Example, Rule
+from .framework.tunable import (
+    Tunable,
+    Way,
+    fewer_stages,
+    fewer_warps,
+    fewer_waves,
+    fitting_cap,
+    more_warps,
+)
 
 CODE = "register-spill"
 _MOST_TENSORS = 3
 # A partition's spills are left out if they are less than this share of another's.
 _NOTABLE_SHARE = 0.25
+# These count a thread's bytes. Up to the first, a spill is never more than a hint.
+_SLIGHT, _HEAVY_IN_LOOPS, _HEAVY = 16, 128, 4096
 
 
 def _findings(context: BuildContext) -> Iterator[Finding]:
@@ -47,8 +64,10 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
     caps = listed([str(cap) for cap in sorted({each.cap for each in partitions if each.cap})])
     limit = f"in partitions of {caps}" if caps else f"at {usage.registers}"
     message = f"{usage.spill_bytes} B per thread spill {limit} {noun}"
-    message += _in_loops(spills_among(build, build.machine.instructions)) if build.machine else ""
-    yield _at_peak(context, message, pressure(build), context.lowered.kernel)
+    spills = spills_among(build, build.machine.instructions) if build.machine else None
+    message += _in_loops(spills) if spills else ""
+    spills = spills or Spills(usage.spill_bytes, usage.spill_load_bytes or 0, 0, 0)
+    yield _at_peak(context, message, spills, pressure(build), context.lowered.kernel)
 
 
 def _by_partition(
@@ -64,23 +83,34 @@ def _by_partition(
     spills[None] = spills_among(build, rest)
     worst = max(spills, key=lambda each: spills[each].stored + spills[each].reloaded)
     least = max(max(each.in_loops for each in spills.values()) * _NOTABLE_SHARE, 1)
-    for each in [each for each in spills if spills[each].in_loops >= least] or [worst]:
+    shown = [each for each in spills if spills[each].in_loops >= least] or [worst]
+    for each in shown:
         own = spills[each]
+        part = own.in_loops / sum(spills[one].in_loops for one in shown) if shown[1:] else 1.0
         amount = f"spills {own.stored} B" if own.stored else f"reloads {own.reloaded} B of spills"
         amount += " per thread" + ("" if own.stored in (0, total) else f", of {total} B in all,")
         if each is None:
             caps = [one.register_cap for one in rest if one.kind is InstructionKind.LOCAL_STORE]
             limit = f"at {max(filter(None, caps), default=registers)} registers"
             message = f"the code outside the partitions {amount} {limit}"
-            yield _at_peak(context, message + _in_loops(own), None, partitions[0].partition.owner)
+            owner = partitions[0].partition.owner
+            yield _at_peak(context, message + _in_loops(own), own, None, owner, part)
             continue
         limit = f"at its cap of {each.cap}" if each.cap else f"at {registers}"
         message = f"{each.partition.name} {amount} {limit} registers{_in_loops(own)}"
-        yield _at_peak(context, message, pressure(build, each.partition), each.partition.first)
+        peak = pressure(build, each.partition)
+        yield _at_peak(context, message, own, peak, each.partition.first, part)
 
 
-def _at_peak(context: BuildContext, message: str, found: Pressure | None, anchor: Op) -> Finding:
-    """It stands on `anchor` only if no peak was found."""
+def _at_peak(
+    context: BuildContext,
+    message: str,
+    spills: Spills,
+    found: Pressure | None,
+    anchor: Op,
+    part: float = 1.0,
+) -> Finding:
+    """It stands on `anchor` only if no peak was found. It is for this `part` of all the spills."""
     related = []
     if found:
         largest = found.tensors[:_MOST_TENSORS]
@@ -96,7 +126,39 @@ def _at_peak(context: BuildContext, message: str, found: Pressure | None, anchor
             )
             for each in largest
         ]
-    return context.finding(CODE, anchor, message, related, rests_on=(*TILING, "waves_per_eu"))
+    share = context.share(anchor, context.ranking.spent_on(Pipe.SPILL) * part)
+    rests_on = *TILING, "waves_per_eu"
+    made = context.finding(CODE, anchor, message, related, rests_on=rests_on, share=share)
+    grading = _grading(context, spills, made.severity)
+    return replace(made, severity=grading.severity(share), grading=grading, cause=made.span)
+
+
+def _grading(context: BuildContext, spills: Spills, ceiling: Severity) -> Grading:
+    """A heavy spill is worth a look with no better config, unless an autotuner is yet to choose."""
+    if max(spills.stored, spills.reloaded_in_loops) <= _SLIGHT:
+        return Grading(ceiling=Severity.HINT)
+    tuning = context.build.plan.reading.unit.file.autotuning
+    is_open = tuning is not None and tuning.has_choice and not tuning.is_measured
+    is_heavy = spills.in_loops >= _HEAVY_IN_LOOPS or spills.stored >= _HEAVY
+    floor = Severity.INFO if spills.in_loops or spills.stored >= _HEAVY_IN_LOOPS else Severity.HINT
+    return Grading(is_heavy and not is_open, ceiling, floor)
+
+
+def _spilled(context: BuildContext) -> int:
+    resources = context.build.resources
+    return (resources.usage.spill_bytes or 0) if resources else 0
+
+
+def _outcome(context: BuildContext) -> str:
+    return f"{spilled} B of spills" if (spilled := _spilled(context)) else "no spills"
+
+
+def _ways(context: BuildContext, options: Options) -> list[Way]:
+    """A cap that the user set comes first. With fewer warps, a large block's threads get more."""
+    caps = [fitting_cap(context, options), fewer_waves(context, options)]
+    warps = [more_warps(context, options), fewer_warps(options)[: options["num_warps"] > 4]]
+    is_capped = "maxnreg" in options or caps[1]
+    return [*(caps + warps if is_capped else warps + caps), fewer_stages(options)]
 
 
 def _in_loops(spills: Spills) -> str:
@@ -122,4 +184,10 @@ _EXAMPLE = """
 }
 """
 
-RULE = Rule(code=CODE, page=__doc__, example=Example(_EXAMPLE), findings=_findings)
+RULE = Rule(
+    code=CODE,
+    page=__doc__,
+    example=Example(_EXAMPLE),
+    findings=_findings,
+    tunable=Tunable(amount=_spilled, outcome=_outcome, ways=_ways),
+)

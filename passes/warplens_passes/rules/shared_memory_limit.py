@@ -7,6 +7,7 @@ adds nothing. A target whose limits aren't known gets a note that says so.
 **Harm.** The kernel compiles, and fails at launch with `OutOfResources`.
 
 **Remedy.** Use fewer stages or smaller tiles: a pipelined operand takes a tile for each stage.
+Warplens [tries the neighbouring configs](fixes.md#other-configs), and names one that fits.
 """
 
 from __future__ import annotations
@@ -14,11 +15,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..base.findings import Finding, Severity
+from ..base.options import Options
 from ..cost.shared_memory import Buffer, at_peak, buffer_map
 from ..targets.limits import limits_for
 from .framework.context import BuildContext
 from .framework.examples import ring_of_tiles
 from .framework.rule import Rule
+from .framework.tunable import Tunable, Way, fewer_stages, fewer_warps, more_warps
 
 CODE = "shared-memory-limit"
 
@@ -52,4 +55,24 @@ def _share(buffer: Buffer) -> str:
     return f"{noun} takes {buffer.size} B at offset {buffer.offset}"
 
 
-RULE = Rule(code=CODE, page=__doc__, example=ring_of_tiles(bad=128, good=64), limits=_limits)
+def _excess(context: BuildContext) -> int:
+    limits = limits_for(context.target)
+    return max(context.build.data.shared_bytes - limits.shared_per_block, 0) if limits else 0
+
+
+def _ways(context: BuildContext, options: Options) -> list[Way]:
+    """The warps decide the layouts, and with them the scratch space of converts and reduces."""
+    return [fewer_stages(options), fewer_warps(options)[:1], more_warps(context, options)[:1]]
+
+
+RULE = Rule(
+    code=CODE,
+    page=__doc__,
+    example=ring_of_tiles(bad=128, good=64),
+    limits=_limits,
+    tunable=Tunable(
+        amount=_excess,
+        outcome=lambda context: f"it fits in {context.build.data.shared_bytes} B",
+        ways=_ways,
+    ),
+)

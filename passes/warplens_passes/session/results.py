@@ -14,6 +14,7 @@ from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer
 from ..cost.figures import Figures
 from ..fixes.actions import Acted, ActionDraft, distinct_actions
+from ..fixes.reconfiguring import Remedy
 from ..fixes.repairing import RepairDraft, Repaired, distinct
 from ..inputs.faults import faults, with_one_mismatch
 from ..inputs.source import Source
@@ -27,6 +28,7 @@ from . import queries
 from .answers import Answers
 from .merging import merged
 from .ports import Port, known_ports, refusal
+from .trials import known_remedies
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Results:
     repairs: Mapping[RepairDraft, Fix | None]
     # These are the labelled actions that may work, each with its result once it is priced.
     actions: Mapping[ActionDraft, Acted | None]
+    # This is what the neighbouring configs showed for each plan and rule, once they are tried.
+    remedies: Mapping[tuple[Plan, str], Remedy]
     # These fixes come with no offer: promises, and Triton's own passes.
     _other_fixes: list[Fix]
 
@@ -149,7 +153,10 @@ class Results:
             )
             found += ask_rules(lambda rule: rule.regressions, context)
         examined = self.examined.get(build.plan)
-        return found + self._explained.get(build.plan, []) + (examined.findings if examined else [])
+        for each in self._explained.get(build.plan, []):
+            remedy = self.remedies.get((build.plan, each.code))
+            found.append(remedy.told(each) if remedy else each)
+        return found + (examined.findings if examined else [])
 
     def fixes(self) -> list[Fix]:
         offers = (offer for unit in self.source.units for offer in self._shown_offers(unit))
@@ -157,7 +164,8 @@ class Results:
         repairs = (fix or draft.fix() for draft, fix in self.repairs.items())
         proved = (fix for offer in offers for fix in offer.fixes())
         labelled = (fix for draft, done in self.actions.items() for fix in draft.fixes(done))
-        return [*repairs, *proved, *labelled, *self._other_fixes, *upgrades]
+        configs = (fix for each in self.remedies.values() for fix in each.fixes)
+        return [*repairs, *proved, *configs, *labelled, *self._other_fixes, *upgrades]
 
     def _shown_offers(self, unit: Unit) -> list[queries.Proposed]:
         offers = self.offers.get(unit, ())
@@ -204,6 +212,7 @@ def gather_results(source: Source, earlier: Earlier, answers: Answers) -> Result
         reproducers={plan: e for (plan,), e in answers.given(queries.shrunk).items() if e},
         repairs=_repairs(answers),
         actions=_actions(answers),
+        remedies=known_remedies(answers),
         _other_fixes=actions,
     )
 

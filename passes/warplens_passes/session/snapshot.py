@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 
 from warplens_grammar.tree import Span
 
@@ -16,10 +16,12 @@ from ..compiler.plan import Plan, other_targets
 from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer
 from ..fixes.applying import FixOutcome, Selection, fix_all
+from ..fixes.reconfiguring import tunable_rules
+from ..fixes.trying import ConfigMaker
 from ..inputs.source import Source
 from ..ir.model import Op
 from ..proof.verdict import Verdict
-from . import ports, queries
+from . import ports, queries, trials
 from .answers import Answers
 from .carrying import carry_over
 from .equality import prove_edits
@@ -122,12 +124,27 @@ class Snapshot:
 
     async def explore(self) -> Results:
         """It tries repairs, Triton's own passes and the other vendor, for actions and hovers."""
+        await self.try_configs()
         await self.request_repairs()
         await self.request_actions()
         readings = self.results.readings.values() if self.source.policy.compiles_unasked else ()
         passes = all_of(self._answers.ask(queries.pass_actions, each) for each in readings)
         await all_of([passes, self._port_and_sample(), self.check_other_targets()])
         return self._news()
+
+    async def try_configs(
+        self, listed: ConfigMaker | None = None, codes: Collection[str] = ()
+    ) -> Results:
+        """It compiles the neighbouring configs of each build so far whose findings need that."""
+        wanted = [e for e in tunable_rules() if (e in codes if codes else self.settings.wants(e))]
+        builds = self.results.finished_builds() if self.source.policy.compiles_unasked else []
+
+        async def try_one(plan: Plan, code: str) -> None:
+            if await self._answers.ask(trials.remedy, plan, code, listed):
+                self._announce()
+
+        await all_of(try_one(each.plan, code) for each in builds for code in wanted)
+        return self.results
 
     async def check_other_targets(self) -> None:
         """It finds out if compiled TTGIR could launch on the other targets that were named."""
@@ -195,8 +212,26 @@ class Snapshot:
 
     async def fix_all(self, selection: Selection) -> FixOutcome:
         """It raises UnavailableError when there is no Triton: no fix is applied unchecked."""
-        file, units = self.source.file, self.source.units
-        return await fix_all(file, units, self.settings, self._answers.compilers, selection)
+        first, source = await self._reconfigured(selection), self.source
+        if first.applied and (first.beside or selection.line is not None):
+            return first
+        source = Source.of(first.text, source.path) if first.applied else source
+        compilers = self._answers.compilers
+        rest = await fix_all(source.file, source.units, self.settings, compilers, selection)
+        withheld = rest.withheld + ([] if rest.applied else first.withheld)
+        return replace(rest, applied=first.applied + rest.applied, withheld=withheld)
+
+    async def _reconfigured(self, selection: Selection) -> FixOutcome:
+        """Other options go first, as TTGIR can't be made with them once it has been edited."""
+        is_asked = any(each in selection.rules for each in tunable_rules())
+        is_listing = selection.lists_all and not selection.rules
+        can_compile = self.settings.compile and self.source.policy.compiles_unasked
+        if not (can_compile and (is_asked or is_listing)) or (await self.verify()).unavailable:
+            return FixOutcome(self.source.text)
+        await self.compile()
+        remedies = (await self.try_configs(codes=selection.rules)).remedies.values()
+        fixes = (fix for each in remedies for fix in each.fixes)
+        return trials.reconfigured(self.source, fixes, selection)
 
     async def trace(self, target: Target | None = None) -> Trace:
         """It runs the passes one by one, or reads a log's. InputError says why it can't."""

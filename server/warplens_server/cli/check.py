@@ -145,6 +145,7 @@ class _Checker:
         loading = load_python(self._host, path, self._arguments, settings, baselines.need_figures)
         snapshot = replace((await loading)[1], baseline=lambda name: baselines.earlier(path, name))
         await snapshot.complete(compares=False)
+        await snapshot.try_configs()
         results = await snapshot.shrink_crashes()
         self._gaps[path] += python_gaps(path, snapshot, settings.compile)
         self._gaps[path] += baselines.take_python(path, results)
@@ -183,6 +184,7 @@ class _Checker:
         if excerpt.is_whole and not snapshot.source.policy.may_be_empty:
             require_ir(path, snapshot)
         await (snapshot.complete() if settings.compile else snapshot.check())
+        await snapshot.try_configs()
         await snapshot.check_other_targets()
         return await snapshot.shrink_crashes()
 

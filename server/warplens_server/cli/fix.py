@@ -6,8 +6,8 @@ import argparse
 import sys
 from typing import NamedTuple
 
-from warplens_passes.base.files import InputError, TextFile
-from warplens_passes.base.findings import Standing
+from warplens_passes.base.files import InputError, TextFile, write_atomically
+from warplens_passes.base.findings import Rewritten, Standing
 from warplens_passes.compiler.process import UnavailableError
 from warplens_passes.fixes.applying import FixOutcome, Selection
 from warplens_passes.fixes.repairing import REPAIRED_RULES
@@ -35,7 +35,7 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     fixable = [
         code
         for code, rule in all_rules().items()
-        if rule.rewrites or rule.actions or code in REPAIRED_RULES
+        if rule.rewrites or rule.actions or rule.tunable or code in REPAIRED_RULES
     ]
     if names_python(arguments.file):
         fixable += [code for code in named_rules() if code not in fixable]
@@ -50,9 +50,11 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     fixer = _fix_python if names_python(path) else _fix_ir
     with progress_bar("Fixing", None):
         file, outcome, idle, mishaps = await fixer(arguments, host, selection)
+    if outcome.beside:
+        _write_beside(outcome.beside, arguments.diff)
     if outcome.applied and arguments.diff:
         sys.stdout.buffer.write(patch_for(file, outcome.text))
-    elif outcome.applied:
+    elif outcome.applied and outcome.text != file.text:
         file.rewrite(outcome.text)
     # With --diff, standard output is the patch and nothing else.
     log = sys.stderr if arguments.diff else sys.stdout
@@ -60,7 +62,8 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
         print(printable(f"{path}:{each.line + 1}: {each.title} [{each.code}]"), file=log)
     for each in outcome.withheld:
         by_rule = f"--rule {each.code}"
-        flags = {Standing.OPTIONAL: by_rule, Standing.NAMED: by_rule, Standing.REPAIR: "--repair"}
+        flags = dict.fromkeys((Standing.OPTIONAL, Standing.NAMED, Standing.PREFERRED), by_rule)
+        flags[Standing.REPAIR] = "--repair"
         flag = flags.get(each.standing, "--force")
         said = f"{path}:{each.line + 1}: not applied without {flag}: {each.title}"
         print(printable(f"{said} [{each.code}]"), file=log)
@@ -72,6 +75,19 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     if not outcome.applied and not outcome.withheld:
         print(printable(f"{path}: {'; '.join(idle)}"), file=log)
     return int(not outcome.applied)
+
+
+def _write_beside(change: Rewritten, as_patch: bool) -> None:
+    if as_patch:
+        empty = TextFile(change.path, "", "utf-8", b"")
+        sys.stdout.buffer.write(patch_for(change.old or empty, change.text))
+    elif change.old:
+        change.old.rewrite(change.text)
+    else:
+        try:
+            write_atomically(change.path, change.text.encode())
+        except OSError as error:
+            raise InputError(f"{change.path}: can't write it: {error.strerror}") from None
 
 
 async def _fix_ir(arguments: argparse.Namespace, host: Host, selection: Selection) -> _Fixed:

@@ -13,14 +13,16 @@ import warplens_grammar
 import warplens_passes
 import warplens_server
 from warplens_grammar.lines import LineIndex
+from warplens_passes.base.autotuning import autotuning_beside
 from warplens_passes.base.files import InputError, read_text
-from warplens_passes.base.findings import Severity, Share
+from warplens_passes.base.findings import Severity, Share, Tried
 from warplens_passes.base.launch import launch_beside
 from warplens_passes.base.options import sidecar_paths
 from warplens_passes.base.profile import profile_beside
 from warplens_passes.base.settings import Settings
 from warplens_passes.base.source_file import SourceFile
 from warplens_passes.compiler.process import UnavailableError
+from warplens_passes.fixes.reconfiguring import has_binary
 from warplens_passes.inputs.python_source import python_files
 from warplens_passes.session.host import Host
 from warplens_passes.session.results import Results
@@ -52,6 +54,10 @@ async def report_key(path: Path, text: str, settings: Settings, host: Host) -> s
         for sidecar in filter(os.path.isfile, sidecars)
         for each in filter(os.path.isfile, (sidecar, sidecar.with_suffix(".ttgir")))
     ]
+    # These decide which other configs are tried, and whether their action may write the JSON.
+    ttir = filter(os.path.isfile, [path.with_suffix(".ttir")])
+    beside += [(each.name, _text_or_fault(each)) for each in ttir]
+    beside += [(repr(autotuning_beside(path.absolute())), repr(has_binary(path)))]
     named = filter(os.path.isfile, python_files(SourceFile(LineIndex(text), path.absolute())))
     python = [(each, os.stat(each).st_ctime_ns) for each in named]
     launch, profile = launch_beside(path.absolute()), profile_beside(path.absolute())
@@ -88,6 +94,9 @@ def restored(path: Path, data: dict[str, Any]) -> FileReport:
             tuple((title, good) for title, good in each["fixes"]),
             (each["python"][0], each["python"][1]) if each["python"] else None,
             Share(**each["share"]) if each["share"] else None,
+            tuple(
+                Tried(**{**e, "options": tuple(map(tuple, e["options"]))}) for e in each["tried"]
+            ),
         )
         for each in data["diagnostics"]
     ]

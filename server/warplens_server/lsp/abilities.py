@@ -21,6 +21,7 @@ class Abilities:
     hover_images: bool
     related_information: bool
     versioned_edits: bool
+    creates_files: bool
     # Without this, a code action has to be a command, whose edit goes in `workspace/applyEdit`.
     action_literals: bool
     preferred_actions: bool
@@ -67,6 +68,8 @@ class Abilities:
             hover_images=given("general.markdown.parser") == "marked",
             related_information=has("text_document.publish_diagnostics.related_information"),
             versioned_edits=has("workspace.workspace_edit.document_changes"),
+            creates_files=has("workspace.workspace_edit.document_changes")
+            and "create" in (given("workspace.workspace_edit.resource_operations") or ()),
             action_literals=has("text_document.code_action.code_action_literal_support"),
             preferred_actions=has("text_document.code_action.is_preferred_support"),
             resolves_edits="edit" in resolved,

@@ -11,7 +11,7 @@ from lsprotocol import types
 
 from warplens_grammar.edits import Edit, line_edits
 from warplens_grammar.tree import Span
-from warplens_passes.base.findings import Fix, Standing
+from warplens_passes.base.findings import Fix, Rewritten, Standing
 from warplens_passes.base.tasks import all_of
 from warplens_passes.fixes.applying import Selection
 from warplens_passes.fixes.tidying import text_fixes
@@ -51,9 +51,11 @@ async def code_actions(
     everywhere = file.results.fixes()
     units = (unit for unit in file.source.units if unit.extent.touches(asked))
     offered = [fix for fix in everywhere if fix.standing is not Standing.UNVETTED]
+    if not workspace.abilities.creates_files:
+        offered = [fix for fix in offered if fix.beside is None or fix.beside.old]
     offered += [fix for unit in units for fix in text_fixes(unit)]
     fixes = {(fix.title, fix.edits): fix for fix in offered if fix.span.touches(asked)}
-    ordered = sorted(fixes.values(), key=lambda fix: not fix.recommended)
+    ordered = sorted(fixes.values(), key=lambda fix: not fix.preferred)
     actions = [_action(workspace, file, fix) for fix in ordered]
     actions += [
         action_for(file.uri, each)
@@ -121,13 +123,32 @@ def is_wanted(kind: str | None, only: Iterable[str] | None) -> bool:
 
 def _action(workspace: Workspace, file: OpenFile, fix: Fix) -> types.CodeAction:
     answered = [to_diagnostic(file, each) for each in file.results.findings() if fix.answers(each)]
+    edit = workspace_edit(workspace, file, fix.edits)
     return types.CodeAction(
         title=fix.title,
         kind=_Kind.RefactorRewrite if fix.refactoring else _Kind.QuickFix,
         diagnostics=answered or None,
-        is_preferred=fix.recommended if workspace.abilities.preferred_actions else None,
-        edit=workspace_edit(workspace, file, fix.edits),
+        is_preferred=fix.preferred if workspace.abilities.preferred_actions else None,
+        edit=_with_other_file(edit, fix.beside) if fix.beside else edit,
     )
+
+
+def _with_other_file(edit: types.WorkspaceEdit, change: Rewritten) -> types.WorkspaceEdit:
+    """The other file's whole text is replaced. A range that ends past a text ends with it."""
+    uri, lines = (
+        change.path.absolute().as_uri(),
+        len(change.old.text.splitlines()) if change.old else 0,
+    )
+    whole = types.Range(types.Position(0, 0), types.Position(lines, 0))
+    edits = [types.TextEdit(whole, change.text)]
+    if edit.document_changes is None:
+        return types.WorkspaceEdit(
+            {**{k: v for k, v in (edit.changes or {}).items() if v}, uri: edits}
+        )
+    own = [each for each in edit.document_changes if getattr(each, "edits", None)]
+    document = types.OptionalVersionedTextDocumentIdentifier(uri, None)
+    creating = [] if change.old else [types.CreateFile(uri)]
+    return types.WorkspaceEdit(None, [*own, *creating, types.TextDocumentEdit(document, edits)])
 
 
 def workspace_edit(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from warplens_grammar.tree import Span
-from warplens_passes.base.findings import Finding, Fix, Severity, Share
+from warplens_passes.base.findings import Finding, Fix, Severity, Share, Tried
 from warplens_passes.base.source_file import SourceFile
 from warplens_passes.inputs.python_source import python_place
 from warplens_passes.inputs.source import Source
@@ -76,6 +76,7 @@ class Diagnostic:
     # For a finding in IR, these are the path and line of the Python behind it.
     python: tuple[str, int] | None = None
     share: Share | None = None
+    tried: tuple[Tried, ...] = ()
 
     @classmethod
     def of(
@@ -88,7 +89,7 @@ class Diagnostic:
         line = (finding.file or source).lines.line_text(place.line - 1)
         python = _python_behind(finding, source) if isinstance(source, Source) else None
         head = finding.code, finding.severity, place, finding.message
-        return cls(*head, line, related, fixes, python, finding.share)
+        return cls(*head, line, related, fixes, python, finding.share, finding.tried)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -100,7 +101,12 @@ class Diagnostic:
             "fixes": [{"title": title, "recommended": good} for title, good in self.fixes],
             **({"python": {"path": self.python[0], "line": self.python[1]}} if self.python else {}),
             **({"share": share_json(self.share)} if self.share else {}),
+            **({"tried": list(map(_tried_json, self.tried))} if self.tried else {}),
         }
+
+
+def _tried_json(tried: Tried) -> dict[str, Any]:
+    return {**vars(tried), "options": dict(tried.options)}
 
 
 def _python_behind(finding: Finding, source: Source) -> tuple[str, int] | None:

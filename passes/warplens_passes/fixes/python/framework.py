@@ -14,11 +14,25 @@ from warplens_grammar.edits import Edit
 
 from ...compiler.build import Build
 from ...ir.model import Module, Op
+from ...rewrite.python.configuring import LaunchSite
 from ...rewrite.python.flow import NameFlow
 from ...rewrite.rewrite import Advice
 from ...rewrite.warrant import Warrant as Warrant
 from ...safety.repairs import Repair
 from ..actions import rules_with_actions
+from ..reconfiguring import Remedy
+
+
+@dataclass(frozen=True)
+class HostLaunch:
+    """What the capture saw of the call that launched the kernel."""
+
+    site: LaunchSite
+    # It is empty if the call is in the file that is being fixed.
+    other_file: str
+    # These name the keywords that the call passed, and those that the kernel's wrappers added.
+    passed: frozenset[str]
+    supplied: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,9 @@ class Occasion:
     repair: Repair | None = None
     # These are the other places of the finding's cause.
     related: tuple[Op, ...] = ()
+    # This is what the neighbouring configs showed, once they have been tried.
+    remedy: Remedy | None = None
+    launch: HostLaunch | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +77,8 @@ class PythonDraft:
     broken: Callable[[Build], str] | None = None
     # It gives masked lanes this value, which every known launch must agree with.
     fill: int | float | None = None
+    # It gives the launch the options that this offers.
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +96,7 @@ class PythonFix:
     @property
     def is_named(self) -> bool:
         """Whether it answers a finding of a compile, and is applied only by its rule's name."""
-        is_labelled = self.warrant in (Warrant.IDENTITY, Warrant.PROMISE)
+        is_labelled = self.warrant in (Warrant.IDENTITY, Warrant.PROMISE, Warrant.OPTIONS)
         return not self.is_manual and (is_labelled or self.code in rules_with_actions())
 
 

@@ -2,6 +2,7 @@
 
 BLOCKED = "ttg.blocked"
 LINEAR = "ttg.linear"
+SLICE = "ttg.slice"
 SWIZZLED = "ttg.swizzled_shared"
 PADDED = "ttg.padded_shared"
 PARTITIONED = "ttg.partitioned_shared"

@@ -13,6 +13,7 @@ from ...rewrite.rewrite import Action, Rewrite
 from ...safety.coverage import Coverage
 from ...safety.repairs import Repair
 from .context import BuildContext, ChangeContext, ModuleContext
+from .tunable import Tunable
 
 
 class Promise(NamedTuple):
@@ -80,4 +81,6 @@ class Rule:
     variants: Callable[[ModuleContext], Iterable[Rewrite]] | None = None
     # What answers its `findings`, under a label. Each is compiled and priced on request.
     actions: Callable[[BuildContext], Iterable[Action]] | None = None
+    # With this, the neighbouring configs are compiled for its findings, where there is TTIR.
+    tunable: Tunable | None = None
     promises: Callable[[BuildContext], Iterable[Promise]] | None = None

@@ -7,6 +7,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from ...base.autotuning import autotuning_in
 from ...base.files import InputError, read_text
 from ...gpu.emitting import Emitted
 from ...gpu.recipes import Recipe
@@ -34,6 +35,7 @@ def as_captured(choice: LaunchChoice) -> Emitted | None:
             notes=(),
             is_stale=False,
             files=tuple(recipe.digests),
+            autotuning=autotuning_in(recipe.data),
         )
     return None
 

@@ -55,7 +55,7 @@ async def python_fixes(snapshot: PythonSnapshot, span: Span | None = None) -> li
     if span:
         wanted = [each for each in every if each.span.touches(span)]
     else:
-        urged = (each for each in every if each.is_urged)
+        urged = (each for each in every if each.is_urged or each.is_preferred)
         wanted = [e for e in urged if len(launches_reached(snapshot, e)) <= _MOST_LAUNCHES]
     return list(filter(None, await all_of(vetted(snapshot, e) for e in wanted[:_MOST_FIXES])))
 
@@ -79,7 +79,8 @@ def advice(snapshot: PythonSnapshot, finding: Finding) -> str:
     reason = next(iter(reasons), found.refusals.get(place, "") if is_own else "")
     python = PythonFile.of(finding.file or snapshot.file)
     around = (each for each in python.kernels if python.span(each.node).touches(finding.span))
-    text = remedy(finding.code, any(each.is_gluon for each in around))
+    is_gluon, is_cured = any(e.is_gluon for e in around), any(e.cures for e in finding.tried)
+    text = "" if is_cured else remedy(finding.code, is_gluon)
     sentences = [text, f"There is no quick fix, as {reason}" if reason else ""]
     return ". ".join(filter(None, sentences))
 
@@ -157,6 +158,7 @@ class _Fixer:
         ]
         if snapshot.settings.compile and any(each.is_named for each in fixes):
             await snapshot.compile()
+            await snapshot.try_configs()
         found = survey(await snapshot.check())
         codes = {each.code for each in fixes if mends or each.warrant is not Warrant.REPAIR}
         refusals = {place: why for place, why in found.refusals.items() if place[0] in codes}
@@ -197,6 +199,7 @@ class _Fixer:
         settings = snapshot.settings
         if settings.compile and any(map(settings.wants, named_rules())):
             await snapshot.compile()
+            await snapshot.try_configs()
         for each in {e.key: e for e in reversed(proposed(snapshot))}.values():
             is_shown = each.severity is not Severity.HINT or self.selection.line is not None
             if each.is_named and is_shown and self._wants(snapshot, each.code, each.span):

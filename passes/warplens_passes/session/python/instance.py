@@ -9,12 +9,14 @@ from pathlib import Path
 
 from warplens_grammar.locations import SourceLocation
 
+from ...base.findings import Finding
 from ...base.source_file import SourceFile
 from ...base.target import Target
 from ...compiler.build import Build
 from ...compiler.reading import Reading
 from ...compiler.shrinking import Reproducer
 from ...cost.figures import Figures
+from ...fixes.reconfiguring import Remedy
 from ...gpu.emitting import Emitted, SourceFault
 from ...gpu.recipes import Recipe
 from ...inputs.python_file import PythonFile
@@ -116,6 +118,10 @@ class Instance:
         if kernel and (place := self.place_of(kernel)):
             return place
         return PythonPlace.of(python, named[-1] if named else None, line=1)
+
+    def remedy_for(self, finding: Finding) -> Remedy | None:
+        remedies = self.snapshot.results.remedies if self.snapshot and finding.tried else {}
+        return next((each for (_, code), each in remedies.items() if code == finding.code), None)
 
     def place_of(self, op: Op) -> PythonPlace | None:
         return self.origins.place_of(op) if self.origins else None

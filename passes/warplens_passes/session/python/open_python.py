@@ -163,4 +163,5 @@ class OpenPython:
                 self.is_compiling = False
                 self._listener.changed()
         with self._host.scheduler.speculating(self):
+            await snapshot.try_configs()
             await snapshot.shrink_crashes()

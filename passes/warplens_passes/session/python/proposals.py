@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ from ...base.findings import Finding, Severity
 from ...base.source_file import SourceFile
 from ...fixes.actions import unvetted_title
 from ...fixes.python.framework import (
+    HostLaunch,
     Occasion,
     PythonDraft,
     PythonFix,
@@ -26,6 +28,7 @@ from ...fixes.repairing import UNVETTED
 from ...inputs.python_file import PythonFile
 from ...inputs.python_origins import PythonPlace
 from ...ir.model import Op
+from ...rewrite.python.configuring import LaunchSite
 from ...rewrite.python.flow import NameFlow
 from ...rewrite.python.script import Script, UnsafeEditError
 from ...rewrite.rewrite import Advice
@@ -82,6 +85,11 @@ class PythonProposal:
         """It is equal for proposals that make the same edits."""
         return self.fix, *(each.edits for each in self.drafts)
 
+    @property
+    def is_preferred(self) -> bool:
+        """Whether it is recommended, though it is no part of fix-all."""
+        return any(each.remedy and each.remedy.is_recommended for each in self.drafts)
+
 
 @dataclass
 class Survey:
@@ -125,6 +133,8 @@ def _survey(results: PythonResults) -> Survey:
             instance.is_gluon,
             asked.repair,
             asked.related,
+            instance.remedy_for(asked.finding),
+            _host_launch(instance),
         )
         try:
             drafts = tuple(fix.drafts(occasion))
@@ -183,6 +193,18 @@ def _answerable(instance: Instance, file: SourceFile) -> Iterator[_Asked]:
                 related = tuple(each for each in shown if each is not op)
                 repair = repairs.get((fix.code, own.span))
                 yield _Asked(instance, fix, finding, op, frames[0], repair, related)
+
+
+def _host_launch(instance: Instance) -> HostLaunch:
+    """A copy of the kernel's file has the launches of the original too."""
+    record, site, sources = instance.recipe.data, instance.recipe.data["site"], instance.sources
+    path = instance.path if site["file"] == record["kernel"]["file"] else Path(site["file"])
+    return HostLaunch(
+        LaunchSite(site["function"], site["callee"], site["line"]),
+        "" if sources.at(path) is sources.own else site["file"],
+        frozenset(record["call"]["keywords"]),
+        frozenset(record["supplied"]),
+    )
 
 
 def _op_at(instance: Instance, span: Span) -> Op | None:

@@ -15,6 +15,7 @@ from ...base.settings import Settings
 from ...base.sharing import SharedWork
 from ...base.source_file import RecordedFile, SourceFile
 from ...base.tasks import all_of
+from ...compiler.build import Build
 from ...compiler.compilers import Compilers
 from ...compiler.process import UnavailableError
 from ...gpu.emitting import Emitted, Emitters, Order, SourceFault
@@ -39,6 +40,18 @@ class _Memo:
     unavailable: str = ""
     # These are the last results, under what they were gathered from.
     gathered: tuple[object, PythonResults] | None = None
+
+
+@dataclass(frozen=True)
+class _Listed:
+    """It compiles a launch with another of its autotuner's configs. Equal ones share answers."""
+
+    snapshot: PythonSnapshot
+    choice: LaunchChoice
+
+    async def __call__(self, config: int) -> Build | None:
+        quiet = replace(self.snapshot.with_texts({}), listings=False)
+        return (await quiet.compile_one(replace(self.choice, config=config))).build
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,6 +163,14 @@ class PythonSnapshot:
         """It compiles and runs the rules. With `compares`, each is held against its capture."""
         return await self._complete(self.choices, compares)
 
+    async def try_configs(self) -> PythonResults:
+        """It tries the neighbouring configs of the launches so far, where a finding needs that."""
+        for each in self.results.instances:
+            if each.snapshot and each.is_chosen:
+                listed = _Listed(self, each.choice) if self.runs else None
+                await each.snapshot.try_configs(listed)
+        return self.results
+
     async def shrink_crashes(self) -> PythonResults:
         snapshots = (each.snapshot for each in self.results.instances if each.snapshot)
         await all_of(each.shrink_crashes() for each in snapshots)
@@ -213,7 +234,8 @@ class PythonSnapshot:
 
         def snapshot(text: str, stage: str) -> Snapshot:
             path = instance.recipe.folder / f"{instance.recipe.kernel}.{stage}"
-            source = Source.read(RecordedFile(LineIndex(text), path, sidecar, made.ttir, launch))
+            beside = sidecar, made.ttir, launch, made.autotuning
+            source = Source.read(RecordedFile(LineIndex(text), path, *beside))
             answers = Answers(self._compilers, settings, self.listings)
             return Snapshot(source, earlier, answers, self._announce)
 

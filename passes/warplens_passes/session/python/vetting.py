@@ -22,6 +22,7 @@ from ...inputs.python_file import PythonFile
 from ...proof.verdict import Outcome
 from ...rewrite.python.reach import reachable
 from ...rewrite.python.script import UnsafeEditError
+from .configuring import check_options
 from .confirming import confirm
 from .instance import Instance
 from .launches import LaunchChoice, choices_among
@@ -97,6 +98,12 @@ async def _vetted(
 ) -> Vetted:
     after = snapshot.with_texts({snapshot.path: apply_edits(snapshot.file.text, draft.edits)})
     warrant = proposal.fix.warrant
+    if draft.remedy:
+        choices = launches_reached(snapshot, proposal)
+        checked = await check_options(snapshot, after, draft.remedy, choices)
+        title = f"{draft.title} ({'; '.join([*checked.remarks, warrant.label(draft.caveat)])})"
+        fix = Fix(proposal.code, title, proposal.span, draft.edits, checked.standing)
+        return Vetted(fix, after, ())
     unproved = warrant is not Warrant.PROVED
     tester = _Tester(snapshot, after, proposal, draft, None if unproved else configs)
     first, *others = launches_reached(snapshot, proposal)

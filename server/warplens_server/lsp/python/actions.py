@@ -83,7 +83,7 @@ async def _quick_fixes(
         action = types.CodeAction(proposal.title, _QUICK_FIX, answered or None)
         if fix := file.vetted.get(_key(proposal)):
             action.title, action.edit = fix.title, _edit(desk, file, fix.edits)
-            action.is_preferred = fix.recommended if file.abilities.preferred_actions else None
+            action.is_preferred = fix.preferred if file.abilities.preferred_actions else None
         elif can_wait and _key(proposal) not in file.vetted:
             action.data = [file.uri, file.version, _key(proposal)]
         actions += [action] if action.edit or action.data else []
