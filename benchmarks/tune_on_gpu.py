@@ -45,7 +45,7 @@ def dump(name: str, folder: Path) -> list[Path]:
     only = ["--kernel", "triton_"] * name.startswith("inductor")
     command = [*WARPLENS, "dump", "-o", str(folder / name), *only, "--", *program]
     subprocess.run(command, check=True, env={**os.environ, "BEST": str(folder / "best.json")})
-    return sorted(each.parent for each in (folder / name).glob("*/launch.json"))
+    return [each.folder for each in Saved.launched_within(folder / name)]
 
 
 def fastest(dumps: list[Path]) -> tuple[Path, Measurement]:

@@ -96,7 +96,7 @@ def test_files_are_written_back_as_they_were(tmp_path):
 def test_a_scalar_argument_keeps_its_type(tmp_path, value):
     saved = read_with(tmp_path, "launch.json", ["launch", "arguments", 2, "value"], value)
     written = json.loads((tmp_path / "launch.json").read_text())["launch"]
-    assert json.dumps(asdict(saved.launch)) == json.dumps(written)
+    assert json.dumps(asdict(saved.launch)) == json.dumps({**written, "count": 1, "data": []})
 
 
 def test_a_baseline_may_leave_a_figure_null_and_have_other_keys(tmp_path):

@@ -39,14 +39,12 @@ def kernel(dumped, tmp_path):
 
 
 def test_a_launch_keeps_its_strides_and_aliasing(dumped):
-    from safetensors.torch import load_file
-
     assert sorted(each.name for each in dumped.iterdir()) == ["double", "update", "update-2"]
     launch = json.loads((dumped / "update/launch.json").read_text())["launch"]
     x, y, *scalars = launch["arguments"]
     assert (x["storage"], y["storage"], y["strides"], y["offset"]) == (0, 0, [2], 4096)
     assert ([each["value"] for each in scalars], launch["grid"]) == ([2, 4096, 0.5], [16, 1, 1])
-    assert load_file(dumped / "update/tensors.safetensors")["storage0"].numel() == 3 * 4096 * 4
+    assert (dumped / f"update/data/{launch['data'][0]}.bin").stat().st_size == 3 * 4096 * 4
 
 
 def test_an_override_picks_up_each_edit_and_says_what_it_missed(kernel):

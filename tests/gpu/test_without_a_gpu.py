@@ -48,7 +48,7 @@ def test_a_version_1_dump_opens_whole(folder):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ('"version": 1', '"version": 2', "this release reads version 1, not 2"),
+        ('"version": 1', '"version": 3', "this release reads version 2, not 3"),
         ('"grid"', '"grit"', "it is damaged"),
         ('"launch": {', '"launch": [', "it is damaged"),
     ],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .files import InputError
@@ -64,10 +64,10 @@ class Launch:
     grid: list[int]
     arguments: list[Argument]
     storages: list[Storage]
-
-    @property
-    def has_descriptors(self) -> bool:
-        return any(isinstance(each, DescriptorArgument) for each in self.arguments)
+    # This many of the program's launches had this grid and these shapes. A trial's has 0.
+    count: int = 1
+    # This has the hash that names each storage's file, or "". It is empty in version 1.
+    data: list[str] = field(default_factory=list)
 
     def fitted_to(self, parameters: int) -> Launch | None:
         """Gives it with one argument for each of the IR's parameters, or None if it doesn't fit."""
@@ -88,9 +88,23 @@ class LaunchManifest:
     identity: str
     parameters: list[str]
     launch: Launch | None
+    more_launches: list[Launch] = field(default_factory=list)
+    # This counts all of the program's launches, those that are like no saved one too.
+    count: int = 1
+    # An autotuner tried it, and the program never launched it.
+    is_trial: bool = False
+    # An autotuner tried it, and the program went on to launch it.
+    is_chosen: bool = False
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [self.launch, *self.more_launches] if self.launch else []
 
 
-LAUNCH_FORMAT = StoredFormat(LaunchManifest, 1, lambda damage: f"it is damaged ({damage})")
+# Version 2 only adds fields, and their defaults are true of version 1.
+LAUNCH_FORMAT = StoredFormat(
+    LaunchManifest, 2, lambda damage: f"it is damaged ({damage})", migrations={1: dict}
+)
 
 
 def launch_beside(dump: Path) -> LaunchManifest | None:
@@ -98,3 +112,9 @@ def launch_beside(dump: Path) -> LaunchManifest | None:
         if os.path.isfile(path := dump.with_name(LAUNCH_FILE)):
             return LAUNCH_FORMAT.read(path)
     return None
+
+
+def is_trial(folder: Path) -> bool:
+    """Says whether this is the folder of a config that an autotuner only tried."""
+    found = launch_beside(folder / LAUNCH_FILE)
+    return found is not None and found.is_trial

@@ -185,6 +185,7 @@ def _launch(data: dict[str, Any] | None, recipe: Recipe) -> Launch | None:
     try:
         manifest = LAUNCH_FORMAT.read(path := recipe.folder / LAUNCH_FILE)
         today = {**vars(manifest), "version": LAUNCH_FORMAT.version, "launch": data}
+        today["more_launches"] = []
         return LAUNCH_FORMAT.load(today, path).launch if manifest.launch else None
     except InputError:
         return None

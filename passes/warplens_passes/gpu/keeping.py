@@ -15,7 +15,7 @@ from ..base.files import InputError
 from ..base.target import Target, parse_target
 from .child import dumps
 from .child.dumps import SOURCE
-from .child.signature import identity
+from .child.signature import identity_of
 from .devices import described
 from .recipes import RECIPE_FORMAT, Recipe, read_recipes
 from .saved import Saved
@@ -42,7 +42,7 @@ class Taken:
 
     @property
     def identity(self) -> str:
-        return identity(self.stages.get("ttir", self.stages["ttgir"]), self.metadata)
+        return identity_of(self.stages, self.metadata)
 
     @property
     def origin(self) -> tuple[Path, str] | None:
@@ -125,7 +125,7 @@ def _home(
     dump: Path, taken: Taken, earlier: dict[Path, Recipe], claimed: list[Path | None]
 ) -> Path | None:
     """Finds the folder that holds this specialisation already."""
-    found = dumps.folders_of(str(dump), taken.name, (taken.identity, taken.metadata["target"]))
+    found = dumps.folders_of(str(dump), taken.identity, taken.metadata)
     for folder in map(Path, found):
         recipe = earlier.get(folder)
         is_anothers = (
@@ -178,10 +178,11 @@ def _write(folder: Path, taken: Taken, is_new: bool) -> tuple[str, ...]:
     edited = [] if is_new else _edited(folder)
     has_data = False
     with suppress(InputError):
-        has_data = (folder / dumps.TENSORS).exists() and Saved.read(folder).launch is not None
+        has_data = dumps.has_data(str(folder)) and Saved.read(folder).launch is not None
     manifest = dumps.write_files(str(folder), taken.stages, taken.metadata, edited)
     if not has_data:
-        dumps.write_json(str(folder / dumps.MANIFEST), {**manifest, "launch": taken.launch})
+        manifest |= {"launch": taken.launch, "count": taken.launches}
+        dumps.write_json(str(folder / dumps.MANIFEST), manifest)
     return tuple(edited)
 
 

@@ -17,7 +17,6 @@ from typing import Any
 from ..compiler.process import UnavailableError
 from ..targets.counters import CountedLaunch, read_counters
 from .bench import START_SECONDS
-from .child.dumps import TENSORS
 from .programs import BOOT
 from .saved import Kernel, Saved
 
@@ -129,7 +128,7 @@ def _job(subject: Subject, stem: Path) -> dict[str, Any]:
     return {
         "kernel": subject.kernel.written_to(stem),
         "launch": asdict(saved.replayable()),
-        "tensors": str(saved.folder.absolute() / TENSORS),
+        "folder": str(saved.folder.absolute()),
         "target": subject.target,
     }
 

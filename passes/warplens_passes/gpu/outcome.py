@@ -10,6 +10,7 @@ from typing import Any
 from ..base.files import InputError
 from ..base.target import Target
 from ..base.wording import count
+from .counting import settle_counts
 from .keeping import Kept, ProgramRun, Retired, keep, taken_in
 from .labels import config_label
 
@@ -63,7 +64,7 @@ def outcome_of(
             f"{error.filename or job['dump']}: can't write it: {error.strerror}"
         ) from None
     folders = tuple(each.folder for each in kept)
-    lines = [_kept(each) for each in kept] if is_pretend else [saved_line(each) for each in saved]
+    lines = [_kept(each) for each in kept] if is_pretend else settle_counts(events)
     lines += [
         f"{each['name']}: only its IR is saved, not how to compile it again: {each['fault']}"
         for each in of_kind("no recipe")
@@ -141,15 +142,3 @@ def _retired(retired: Retired) -> str:
     if retired.is_removed:
         return f"removed {retired.folder}, a launch from before the program changed"
     return f"{retired.folder} is from before the program changed; its files stay, as IR only"
-
-
-def saved_line(event: _Event) -> str:
-    """Words what became of a kernel that a real GPU ran, or that came from its source."""
-    folder, fault, missing = (event.get(key) for key in ("folder", "fault", "missing"))
-    if not folder:
-        why = f"not saved: {fault}" if fault else "saved before, and left as it is"
-        return f"{event['name']}: {why}"
-    if fault:
-        return f"saved {folder}, without its launch: {fault}"
-    past = f", without the data of {count(missing, 'tensor')} (--max-data)" if missing else ""
-    return f"saved {folder}{past}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -124,6 +125,7 @@ async def capture(
     cwd: Path | None = None,
     log: Log | None = None,
     most_bytes: int = 512_000_000,
+    total_bytes: int = 8_192_000_000,
     seconds: float | None = None,
     on_cancel: Callable[[Captured], None] = lambda _: None,
 ) -> Captured:
@@ -140,11 +142,14 @@ async def capture(
     runs: list[Target | None] = list(dict.fromkeys(targets))
     for target in runs or [None]:
         job = {"dump": str(dump), "kernels": list(kernels), "bytes": most_bytes}
+        job["total_bytes"] = total_bytes
         if target:
             job |= {"pretend": described(target), "is_present": target == present}
             job["seconds"] = seconds
         with tempfile.TemporaryDirectory(prefix="warplens-") as name:
             scratch = Path(name)
+            # Data on its way into the dump lies in folders that start with this.
+            job["scratch"] = f".{scratch.name}"
             try:
                 status, events = await run_hooked(command, job, scratch, cwd, log)
             except asyncio.CancelledError:
@@ -152,6 +157,9 @@ async def capture(
                 events = _events_in(scratch)
                 on_cancel(outcome_of(job, command, cwd, 128 + signal.SIGINT, events, present))
                 raise
+            finally:
+                for each in dump.glob(f".{scratch.name}-*"):
+                    shutil.rmtree(each, ignore_errors=True)
             outcomes.append(outcome_of(job, command, cwd, status, events, present))
     return Captured(
         max(each.status for each in outcomes),

@@ -10,7 +10,7 @@ from ..base.files import InputError, read_text
 from ..base.launch import LAUNCH_FORMAT, Launch, TensorArgument
 from ..base.options import read_sidecar
 from ..base.recorded import as_options, as_variables
-from .child.dumps import MANIFEST, STOCK
+from .child.dumps import DATA_NAME, MANIFEST, STOCK
 from .child.signature import misfit
 
 
@@ -52,6 +52,17 @@ class Saved:
     parameters: list[str]
     # It is None where only the IR was saved.
     launch: Launch | None
+    # These differ from it and from each other in their grid or their tensors' shapes.
+    more_launches: tuple[Launch, ...] = ()
+    # This counts all of the program's launches, those that are like no saved one too.
+    count: int = 1
+    # An autotuner tried it. The program never launched a trial, and did launch a chosen one.
+    is_trial: bool = False
+    is_chosen: bool = False
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [self.launch, *self.more_launches] if self.launch else []
 
     @classmethod
     def read(cls, folder: Path) -> Saved:
@@ -59,7 +70,20 @@ class Saved:
         if not path.is_file():
             raise InputError(f"{folder}: it has no {MANIFEST}; `warplens dump` makes such folders")
         found = LAUNCH_FORMAT.read(path)
-        return cls(folder, Path(found.kernel).name, found.identity, found.parameters, found.launch)
+        for launch in found.launches:
+            if why := _fault_in_data(launch):
+                raise InputError(f"{path}: it is damaged ({why})")
+        return cls(
+            folder,
+            Path(found.kernel).name,
+            found.identity,
+            found.parameters,
+            found.launch,
+            tuple(found.more_launches),
+            found.count,
+            found.is_trial,
+            found.is_chosen,
+        )
 
     @classmethod
     def around(cls, path: Path) -> Saved:
@@ -72,14 +96,22 @@ class Saved:
         inside = [] if (root / MANIFEST).exists() else sorted(root.glob(f"*/{MANIFEST}"))
         return [cls.read(each.parent) for each in inside] or [cls.read(root)]
 
+    @classmethod
+    def launched_within(cls, root: Path) -> list[Saved]:
+        """It passes over the autotuners' trials in a dump, but not one that is named itself."""
+        found = [each for each in cls.within(root) if not each.is_trial or each.folder == root]
+        if not found:
+            raise InputError(f"{root}: it holds only autotuners' trials; name one's folder")
+        return found
+
     def replayable(self) -> Launch:
         """Gives the launch, or raises InputError if it can't be run again."""
         if self.launch is None:
             raise InputError(
                 f"{self.folder}: it holds IR but no launch; dump it from a running program"
             )
-        if self.launch.has_descriptors:
-            raise InputError(f"{self.folder}: a launch with a host descriptor can't be replayed")
+        if any("im2col" in each for each in self.parameters):
+            raise InputError(f"{self.folder}: a launch with an im2col descriptor can't be replayed")
         return self.launch
 
     def file(self, stage: str) -> Path:
@@ -112,9 +144,20 @@ class Saved:
         return f"{self.folder}: its IR is for {own}, and this GPU is {target}"
 
     def argument_names(self, storage: int, names: list[str]) -> list[str]:
-        arguments = self.launch.arguments if self.launch else []
+        launch = self.launch and (self.launch.fitted_to(len(names)) or self.launch)
+        arguments = launch.arguments if launch else []
         return [
             name
             for name, each in zip(names, arguments, strict=False)
             if isinstance(each, TensorArgument) and each.storage == storage
         ]
+
+
+def _fault_in_data(launch: Launch) -> str:
+    """Only a hash is taken for a name, so that none leads out of the folder."""
+    if launch.data and len(launch.data) != len(launch.storages):
+        return "a launch's `data` doesn't have one name for each storage"
+    pairs = zip(launch.storages, launch.data, strict=False)
+    if any((storage.saved or name) and not DATA_NAME.fullmatch(name) for storage, name in pairs):
+        return "a name in a launch's `data` isn't a hash"
+    return ""

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..base.launch import is_trial
 from ..base.options import read_sidecar
 from ..base.wording import count
 
@@ -75,6 +76,8 @@ def list_kernels(folders: Sequence[Path], most: int | None = MOST_LISTED) -> Ker
     # One cache may lie inside the other, so a dump is known by its real path.
     dated: dict[Path, tuple[float, Path]] = {}
     for path in (each for folder in folders for glob in _DUMPS for each in folder.glob(glob)):
+        if is_trial(path.parent):
+            continue
         with suppress(OSError):
             dated.setdefault(path.resolve(strict=True), (path.stat().st_mtime, path))
     newest = sorted(dated.values(), reverse=True)[:most]

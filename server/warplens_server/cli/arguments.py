@@ -290,7 +290,10 @@ def _gpu_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         help="only kernels with this in their name",
     )
     dump.add_argument(
-        "--max-data", type=_amount, default=512, metavar="MB", help="for each kernel's tensors"
+        "--max-data", type=_amount, default=512, metavar="MB", help="for each launch's tensors"
+    )
+    dump.add_argument(
+        "--max-total", type=_amount, default=8192, metavar="MB", help="for all the dump's tensors"
     )
     dump.add_argument(
         "--signature", metavar="S", help="as in '*fp16:16, i32, BLOCK=128'; :16 is a multiple of 16"

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from warplens_passes.base.files import InputError, TextFile, read_text
+from warplens_passes.base.launch import is_trial
 from warplens_passes.base.settings import Settings
 from warplens_passes.compiler.process import UnavailableError
 from warplens_passes.inputs.folders import SUFFIXES, files_to_check
@@ -92,7 +93,7 @@ async def available(work: Awaitable[Results]) -> Results:
 
 
 def find_files(paths: list[Path], gaps: list[Gap]) -> Iterator[Path]:
-    """A file is taken whatever its name; a folder is searched, hidden folders apart."""
+    """A file is taken whatever its name; a folder is searched, but for hidden ones and trials."""
 
     def unreadable(error: OSError) -> None:
         message = f"{error.filename}: can't search this folder: {str(error.strerror).lower()}"
@@ -104,7 +105,9 @@ def find_files(paths: list[Path], gaps: list[Gap]) -> Iterator[Path]:
             continue
         found, known = [], len(gaps)
         for folder, subfolders, names in os.walk(path, onerror=unreadable):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            subfolders[:] = sorted(
+                name for name in subfolders if name[0] != "." and not is_trial(Path(folder, name))
+            )
             found += files_to_check(Path(folder), names)
         if not found and len(gaps) == known:
             kinds = f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"

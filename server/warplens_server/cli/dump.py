@@ -27,6 +27,7 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
         arguments.output,
         kernels=arguments.kernel,
         most_bytes=int(arguments.max_data * 1e6),
+        total_bytes=int(arguments.max_total * 1e6),
         seconds=arguments.timeout,
         on_cancel=_say,
     )

@@ -17,7 +17,9 @@ from .common import complain, print_json, progress_bar, settings_for
 
 
 async def run(arguments: argparse.Namespace, host: Host) -> int:
-    found = {each.folder: each for root in arguments.folders for each in Saved.within(root)}
+    found = {
+        each.folder: each for root in arguments.folders for each in Saved.launched_within(root)
+    }
     launches = list(found.values())
     settings = settings_for(launches[0].file("ttgir"), arguments)
     # The code that is mapped must come from the Triton that runs it.

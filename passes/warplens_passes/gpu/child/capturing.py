@@ -7,9 +7,10 @@ import sys
 from typing import Any
 
 from . import calls, events, pretend, values
-from .hooks import flattened
+from .dumps import extent_of
 from .lazy import CompileFailedError, LazyKernel
 from .patching import after_import, wrap
+from .signature import flattened, is_descriptor
 
 # Triton's and PyTorch's names for what a stand-in's `dtype` may say.
 _DTYPES = {
@@ -136,7 +137,7 @@ def launch_of(grid: list[int], given: Any) -> dict[str, Any] | None:
 def _argument(value: Any, storages: values.Storages) -> dict[str, Any] | None:
     if isinstance(value, (int, float)):
         return {"value": value if math.isfinite(value) else str(value)}
-    if type(value).__name__.startswith("TensorDescriptor"):
+    if is_descriptor(value):
         return _descriptor(value, storages)
     data = values.encode(value.base if type(value).__name__ == "TensorWrapper" else value, storages)
     kind = data["kind"] if isinstance(data, dict) else None
@@ -155,9 +156,5 @@ def _argument(value: Any, storages: values.Storages) -> dict[str, Any] | None:
 
 
 def _descriptor(value: Any, storages: values.Storages) -> dict[str, Any] | None:
-    flags = [value.padding == "nan"]
-    if hasattr(value, "round_f32_to_tf32"):
-        flags.append(bool(value.round_f32_to_tf32))
-    extent = {"shape": [*map(int, value.shape)], "strides": [*map(int, value.strides)]}
     base = _argument(value.base, storages)
-    return base and {**base, "descriptor": {**extent, "flags": flags}}
+    return base and {**base, "descriptor": extent_of(value)}

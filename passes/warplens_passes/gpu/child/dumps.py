@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from .signature import identity, parameters
+from .signature import has_options, identity_of, parameters
 
-FORMAT_VERSION = 1
-MANIFEST, TENSORS, STOCK = "launch.json", "tensors.safetensors", ".stock"
-SOURCE = "source.json"
+FORMAT_VERSION = 2
+MANIFEST, SOURCE, STOCK, DATA = "launch.json", "source.json", ".stock", "data"
+DATA_NAME = re.compile(r"[0-9a-f]{32}")
+# Version 1 kept all of a launch's storages in this file.
+TENSORS = "tensors.safetensors"
 # These parts of a kernel's metadata are results of a compile, and say nothing of its options.
 MEASURED = ("hash", "shared", "tmem_size")
 
@@ -36,12 +40,13 @@ def _folder(root: str, name: str, number: int) -> str:
     return os.path.join(root, name if number == 1 else f"{name}-{number}")
 
 
-def folders_of(root: str, name: str, own: tuple[str, object]) -> list[str]:
-    """Finds the folders that hold a kernel of this identity and target."""
+def folders_of(root: str, identity: str, metadata: dict[str, Any]) -> list[str]:
+    """Finds the folders that hold a kernel of this identity, target and options."""
+    name = file_name(metadata)
     entries = os.listdir(root) if os.path.isdir(root) else ()
     numbered = (re.fullmatch(rf"{re.escape(name)}(?:-(\d+))?", each) for each in entries)
     folders = (_folder(root, name, n) for n in sorted(int(m[1] or 1) for m in numbered if m))
-    return [each for each in folders if _identity_and_target(each, name) == own]
+    return [each for each in folders if _holds(each, identity, metadata)]
 
 
 def new_folder(root: str, name: str) -> str:
@@ -56,31 +61,85 @@ def new_folder(root: str, name: str) -> str:
             return _folder(root, name, number)
 
 
-def _identity_and_target(folder: str, name: str) -> object:
-    def member(key: str, *path: str) -> object:
-        with open(os.path.join(folder, *path), encoding="utf-8") as file:
-            return json.load(file)[key]
+def _read_json(*path: str) -> Any:
+    with open(os.path.join(*path), encoding="utf-8") as file:
+        return json.load(file)
 
+
+def _holds(folder: str, identity: str, metadata: dict[str, Any]) -> bool:
     try:
-        return member("identity", MANIFEST), member("target", STOCK, f"{name}.json")
+        if _read_json(folder, MANIFEST)["identity"] != identity:
+            return False
+        recorded = _read_json(folder, STOCK, f"{file_name(metadata)}.json")
+        return recorded["target"] == metadata["target"] and has_options(metadata, recorded)
     except (OSError, ValueError, KeyError, TypeError):
-        return None
+        return False
 
 
-def write(
-    root: str, stages: dict[str, str], metadata: dict[str, Any]
-) -> tuple[str, dict[str, Any]] | None:
-    """Gives the folder and its manifest, which has no launch yet.
+@contextmanager
+def locked(root: str) -> Iterator[None]:
+    """Keeps the program's other processes and threads out of the dump, where locks work."""
+    os.makedirs(root, exist_ok=True)
+    handle = os.open(root, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        with suppress(OSError):
+            fcntl.flock(handle, fcntl.LOCK_UN)
+        os.close(handle)
 
-    It returns None if the kernel has a folder, which may hold the user's edits.
-    """
-    name, own = file_name(metadata), identity(stages.get("ttir", stages["ttgir"]), metadata)
-    if folders_of(root, name, (own, metadata["target"])):
-        return None
-    folder = new_folder(root, name)
+
+def home(root: str, stages: dict[str, str], metadata: dict[str, Any], is_trial: bool) -> str:
+    """Finds the kernel's folder, which may hold the user's edits, or makes one with no launch."""
+    for folder in folders_of(root, identity_of(stages, metadata), metadata):
+        return folder
+    folder = new_folder(root, file_name(metadata))
     manifest = write_files(folder, stages, metadata)
-    write_json(os.path.join(folder, MANIFEST), {**manifest, "launch": None})
-    return folder, manifest
+    rest = {"launch": None, "count": int(not is_trial), "is_trial": is_trial}
+    write_json(os.path.join(folder, MANIFEST), {**manifest, **rest})
+    return folder
+
+
+def has_data(folder: str) -> bool:
+    """Says whether a real GPU saved a launch here."""
+    return any(os.path.exists(os.path.join(folder, each)) for each in (DATA, TENSORS))
+
+
+def data_path(folder: str, name: str) -> str:
+    if not DATA_NAME.fullmatch(name):
+        raise ValueError(f"{name!r} isn't the hash of a storage")
+    return os.path.join(folder, DATA, f"{name}.bin")
+
+
+def read_manifest(folder: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Gives the manifest in today's version, and the launches in it that a real GPU saved."""
+    manifest = _read_json(folder, MANIFEST)
+    if manifest["version"] not in (1, FORMAT_VERSION):
+        raise ValueError(f"its {MANIFEST} has version {manifest['version']}")
+    launches = [manifest["launch"], *manifest.get("more_launches", ())]
+    is_real = manifest["launch"] and has_data(folder)
+    return {**manifest, "version": FORMAT_VERSION}, launches if is_real else []
+
+
+def shape_of(launch: dict[str, Any]) -> object:
+    """Launches that agree in this are counted as one."""
+    shapes = (
+        (each["shape"], each.get("descriptor", each)["shape"])
+        for each in launch["arguments"]
+        if "shape" in each
+    )
+    return [launch["grid"], *shapes]
+
+
+def extent_of(descriptor: Any) -> dict[str, Any]:
+    """Gives what a host-side tensor descriptor adds to its tensor."""
+    flags = [descriptor.padding == "nan"]
+    if hasattr(descriptor, "round_f32_to_tf32"):
+        flags.append(bool(descriptor.round_f32_to_tf32))
+    shape, strides = ([*map(int, each)] for each in (descriptor.shape, descriptor.strides))
+    return {"shape": shape, "strides": strides, "flags": flags}
 
 
 def write_files(
@@ -103,7 +162,7 @@ def manifest_of(stages: dict[str, str], metadata: dict[str, Any]) -> dict[str, A
     return {
         "version": FORMAT_VERSION,
         "kernel": file_name(metadata),
-        "identity": identity(stages.get("ttir", stages["ttgir"]), metadata),
+        "identity": identity_of(stages, metadata),
         "parameters": [type_ for _, type_, _ in parameters(stages["ttgir"])],
     }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import time
 import uuid
 from typing import Any
 
@@ -52,3 +53,24 @@ class Handed:
 
     def _report(self) -> None:
         note({"event": "captured", "record": self._path, "launches": self._launches})
+
+
+class Tally:
+    """Counts launches. It holds no kernel, since one that lived until exit would be a leak."""
+
+    def __init__(self, **event: Any) -> None:
+        self.counts: dict[str, int] = {}
+        self._event = {**event, "by": uuid.uuid4().hex, "counts": self.counts}
+        self._process, self._due = os.getpid(), 0.0
+        atexit.register(self._report)
+
+    def add(self, outcome: str) -> None:
+        """It reports at exit, and in case of a kill also early on and then once a second."""
+        number = self.counts[outcome] = self.counts.get(outcome, 0) + 1
+        if number < 100 or time.monotonic() > self._due:
+            self._report()
+
+    def _report(self) -> None:
+        self._due = time.monotonic() + 1
+        if os.getpid() == self._process:
+            note(self._event)

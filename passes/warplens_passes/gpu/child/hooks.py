@@ -9,12 +9,12 @@ from __future__ import annotations
 import atexit
 import os
 import sys
-from collections.abc import Iterator
 from typing import Any
 
-from . import calls, dumps, events, signature
+from . import calls, events, signature, trials
 from .patching import after_import
 from .probe import has_torch_for
+from .recording import Recorder
 
 # A kernel's own arguments come after the grid's three, the stream, the function, two of metadata
 # and two hooks.
@@ -34,6 +34,7 @@ def install() -> None:
         return
     if "dump" in job:
         calls.install(_warmed_up)
+        trials.install()
     after_import("triton.compiler.compiler", lambda module: _patch(module.CompiledKernel, job))
 
 
@@ -64,14 +65,6 @@ def _warmed_up(kernel: Any, call: calls.Call) -> None:
         kernel._warplens_recipe = calls.recipe_of(call)
 
 
-def flattened(types: Any, values: Any) -> Iterator[Any]:
-    for type_, value in zip(types, values):
-        if isinstance(type_, tuple):
-            yield from flattened(type_, value)
-        elif type_ != "constexpr":
-            yield value
-
-
 class _Launcher:
     def __init__(self, kernel: Any, launch: Any, job: dict[str, Any]) -> None:
         self._kernel, self._launch, self._job = kernel, launch, job
@@ -85,6 +78,7 @@ class _Launcher:
         self._promised: list[tuple[str, str, int]] = []
         self._launches: dict[str, int] = {}
         self._is_noted = False
+        self._recorder = Recorder(self._stages, self._metadata)
         self._handed: events.Handed | None = None
 
     def __getattr__(self, name: str) -> Any:
@@ -92,12 +86,12 @@ class _Launcher:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         grid, stream = list(arguments[:3]), arguments[3]
-        values = list(flattened(self._kernel.src.signature.values(), arguments[_PREAMBLE:]))
+        values = list(
+            signature.flattened(self._kernel.src.signature.values(), arguments[_PREAMBLE:])
+        )
         if "dump" in self._job:
-            if not self._launches and all(grid):
-                self._launches["saved"] = 1
-                self._save(grid, values)
-            if all(grid):
+            if all(grid) and self._is_wanted:
+                self._recorder.launched([int(each) for each in grid], values)
                 self._hand_over(grid)
         elif self._override:
             edited = self._compiled()
@@ -140,7 +134,7 @@ class _Launcher:
     def _hand_over(self, grid: list[int]) -> None:
         """Of an autotuner's trials, only the winner gets a recipe."""
         call = calls.current()
-        if call and call.is_trial:
+        if trials.is_trying():
             return
         if not self._is_noted and self._is_wanted:
             self._is_noted = True
@@ -151,41 +145,3 @@ class _Launcher:
                 self._handed = events.Handed(self._stages, self._metadata, **own)
         if self._handed:
             self._handed.count()
-
-    def _folder(self) -> tuple[str, dict[str, Any]] | None:
-        """Makes the kernel's folder, or finds one from a pretend GPU, which lacks only the data."""
-        root, name = self._job["dump"], dumps.file_name(self._metadata)
-        for folder in dumps.folders_of(root, name, (self._identity, self._metadata["target"])):
-            held = os.listdir(folder)
-            if dumps.SOURCE in held and dumps.TENSORS not in held:
-                return folder, dumps.manifest_of(self._stages, self._metadata)
-        return dumps.write(root, self._stages, self._metadata)
-
-    def _save(self, grid: list[int], values: list[Any]) -> None:
-        if not self._is_wanted:
-            return
-        name = self._metadata["name"]
-        event = {"event": "saved", "name": name}
-        # The program must go on whatever happens here.
-        try:
-            written = self._folder()
-            event["folder"] = written[0] if written else ""
-            if written:
-                event["missing"] = self._save_launch(*written, grid, values)
-        except Exception as error:
-            event["fault"] = str(error)
-        events.note(event)
-
-    def _save_launch(
-        self, folder: str, manifest: dict[str, Any], grid: list[int], values: list[Any]
-    ) -> int:
-        import torch
-
-        from .launches import CannotSaveError, save
-
-        if torch.cuda.is_current_stream_capturing():
-            raise CannotSaveError("it was first launched while a CUDA graph was captured")
-        torch.cuda.synchronize()
-        launch = save(grid, values, os.path.join(folder, dumps.TENSORS), self._job["bytes"])
-        dumps.write_json(os.path.join(folder, dumps.MANIFEST), {**manifest, "launch": launch})
-        return sum(not each["saved"] for each in launch["storages"])

@@ -1,7 +1,6 @@
-"""Saves a launch's arguments to a manifest and a safetensors file, and loads them again.
+"""Describes a launch's arguments as launch.json holds them, and makes them again from a dump.
 
-Whole storages are saved, as bytes, so that strides, offsets and aliasing all survive. The user's
-environment may lack the safetensors package, and its format is a JSON header before raw bytes.
+Whole storages are saved, as bytes, so that strides, offsets and aliasing all survive.
 """
 
 from __future__ import annotations
@@ -9,47 +8,51 @@ from __future__ import annotations
 import ctypes
 import json
 import math
+import os
 import struct
+from types import SimpleNamespace
 from typing import Any
 
 import torch
+
+from . import dumps
+from .signature import is_descriptor
 
 
 class CannotSaveError(Exception):
     pass
 
 
-def bytes_of(tensor: Any) -> Any:
-    """Views the tensor's whole storage as bytes."""
-    return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+def contents_of(tensor: Any) -> Any:
+    """Copies the tensor's whole storage to the host, and gives it as a buffer."""
+    data = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+    data = data.cpu()
+    buffer: Any = (ctypes.c_char * data.numel()).from_address(data.data_ptr())
+    buffer.owner = data
+    return buffer
 
 
-def save(grid: list[int], values: list[Any], path: str, most_bytes: int) -> dict[str, Any]:
-    """The smallest storages are kept first: they tend to be the indices and lengths."""
-    storages: dict[int, Any] = {}
-    arguments = [_argument(each, storages) for each in values]
-    room, kept = most_bytes, {}
-    for number, data in sorted(enumerate(storages.values()), key=lambda each: each[1].numel()):
-        room -= data.numel()
-        if room >= 0:
-            kept[f"storage{number}"] = data
-    _write_tensors(path, kept)
-    sizes = [
-        {"bytes": data.numel(), "saved": f"storage{number}" in kept}
-        for number, data in enumerate(storages.values())
-    ]
-    return {"grid": grid, "arguments": arguments, "storages": sizes}
+def described(grid: list[int], values: list[Any]) -> tuple[dict[str, Any], list[Any]]:
+    """Gives the launch with no storage saved yet, and a tensor on each storage."""
+    tensors: dict[int, Any] = {}
+    arguments = [_argument(each, tensors) for each in values]
+    sizes = [{"bytes": t.untyped_storage().nbytes(), "saved": False} for t in tensors.values()]
+    return {"grid": grid, "arguments": arguments, "storages": sizes}, list(tensors.values())
 
 
 def _argument(value: Any, storages: dict[int, Any]) -> dict[str, Any]:
     if isinstance(value, (int, float)):
         return {"value": value if math.isfinite(value) else str(value)}
+    if is_descriptor(value):
+        if hasattr(value, "pixel_box_lower_corner"):
+            raise CannotSaveError("an argument is an im2col descriptor, which can't be saved")
+        return {**_argument(value.base, storages), "descriptor": dumps.extent_of(value)}
     # `triton.reinterpret` wraps a tensor, and only the kernel's own signature cares.
     tensor = value.base if type(value).__name__ == "TensorWrapper" else value
     if not isinstance(tensor, torch.Tensor):
         raise CannotSaveError(f"an argument is a {type(value).__name__}, which can't be saved")
     address = tensor.untyped_storage().data_ptr()
-    storages.setdefault(address, bytes_of(tensor))
+    storages.setdefault(address, tensor)
     return {
         "storage": list(storages).index(address),
         "dtype": str(tensor.dtype).removeprefix("torch."),
@@ -59,32 +62,26 @@ def _argument(value: Any, storages: dict[int, Any]) -> dict[str, Any]:
     }
 
 
-def _write_tensors(path: str, tensors: dict[str, Any]) -> None:
-    header, at = {}, 0
-    for name, data in tensors.items():
-        size = data.numel()
-        header[name] = {"dtype": "U8", "shape": [size], "data_offsets": [at, at + size]}
-        at += size
-    encoded = json.dumps(header).encode()
-    encoded += b" " * (-len(encoded) % 8)
-    with open(path, "wb") as file:
-        file.write(struct.pack("<Q", len(encoded)) + encoded)
-        for data in (each.cpu() for each in tensors.values()):
-            file.write((ctypes.c_char * data.numel()).from_address(data.data_ptr()))
-
-
-def _read_tensor(path: str, name: str, size: int) -> Any:
+def _read_storage(launch: dict[str, Any], folder: str, number: int) -> Any:
+    size, names = launch["storages"][number]["bytes"], launch.get("data")
+    path = dumps.data_path(folder, names[number]) if names else os.path.join(folder, dumps.TENSORS)
     with open(path, "rb") as file:
-        (length,) = struct.unpack("<Q", file.read(8))
-        start, end = json.loads(file.read(min(length, 1 << 24)))[name]["data_offsets"]
-        file.seek(8 + length + start)
-        data = bytearray(file.read(size))
-    if not end - start == len(data) == size:
-        raise ValueError(f"{path} is cut short, or isn't this launch's")
+        length = os.path.getsize(path) if names else _seek_tensor(file, f"storage{number}")
+        data = bytearray(size if length == size else 0)
+        if not length == file.readinto(data) == size:
+            raise ValueError(f"{path} is cut short, or isn't this launch's")
     return torch.frombuffer(data, dtype=torch.uint8) if size else torch.empty(0, dtype=torch.uint8)
 
 
-def load(launch: dict[str, Any], path: str, device: str) -> tuple[list[Any], list[Any]]:
+def _seek_tensor(file: Any, name: str) -> int:
+    """Gives a tensor's length in a safetensors file, which is a JSON header before raw bytes."""
+    (length,) = struct.unpack("<Q", file.read(8))
+    start, end = json.loads(file.read(min(length, 1 << 24)))[name]["data_offsets"]
+    file.seek(8 + length + start)
+    return int(end - start)
+
+
+def load(launch: dict[str, Any], folder: str, device: str) -> tuple[list[Any], list[Any]]:
     """Returns the arguments, and each storage as a flat tensor of its first argument's type."""
     generator, storages = torch.Generator(device).manual_seed(0), []
     for number, entry in enumerate(launch["storages"]):
@@ -92,7 +89,7 @@ def load(launch: dict[str, Any], path: str, device: str) -> tuple[list[Any], lis
         count = -(-entry["bytes"] // dtype.itemsize)
         flat = torch.zeros(count * dtype.itemsize, dtype=torch.uint8, device=device)
         if entry["saved"]:
-            flat[: entry["bytes"]] = _read_tensor(path, f"storage{number}", entry["bytes"])
+            flat[: entry["bytes"]] = _read_storage(launch, folder, number)
         elif dtype.is_floating_point:
             flat.view(dtype).copy_(torch.randn(count, generator=generator, device=device))
         storages.append(flat.view(dtype))
@@ -111,4 +108,13 @@ def _restored(argument: dict[str, Any], storages: list[Any]) -> Any:
         return float(argument["value"]) if isinstance(argument["value"], str) else argument["value"]
     flat = storages[argument["storage"]]
     whole = torch.empty(0, dtype=_dtype(argument), device=flat.device).set_(flat.untyped_storage())
-    return whole.as_strided(argument["shape"], argument["strides"], argument["offset"])
+    tensor = whole.as_strided(argument["shape"], argument["strides"], argument["offset"])
+    return _descriptor(tensor, **argument["descriptor"]) if "descriptor" in argument else tensor
+
+
+def _descriptor(base: Any, shape: list[int], strides: list[int], flags: list[bool]) -> Any:
+    """Launchers read only these, and take the block and its layout from the compiled kernel."""
+    padding, rounds = "nan" if any(flags[:1]) else "zero", any(flags[1:])
+    return SimpleNamespace(
+        base=base, shape=shape, strides=strides, padding=padding, round_f32_to_tf32=rounds
+    )

@@ -32,7 +32,7 @@ def _replay(job: dict[str, Any]) -> None:
 
     from .launches import load
 
-    values, _ = load(job["launch"], job["tensors"], "cuda")
+    values, _ = load(job["launch"], job["folder"], "cuda")
     launch = launcher(job["kernel"], job["launch"]["grid"], values)
     # The profiler saves and restores all that is allocated, for each of its passes.
     torch.cuda.empty_cache()

@@ -14,11 +14,11 @@ from .call_sites import UNKNOWN, KernelCall, mark_stale
 from .capturing import launch_of
 from .finding import Finder
 from .following import Follower
-from .hooks import flattened
 from .hosts import fingerprint
 from .importing import Importer
 from .rerunning import LostError
 from .scripts import UserModules
+from .signature import flattened
 from .sources import UserFiles
 from .values import CannotDecodeError
 from .wrappers import Arrival, LaunchGate

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import random
 import sys
 from statistics import fmean
 from typing import Any
 
-from . import dumps
 from .running import compile_all, fault_of, launcher, replier, start_gpu
 
 # This exceeds any L2 cache. Clearing it also keeps the GPU busy while the next launch is queued.
@@ -39,7 +37,7 @@ class Replay:
         from .launches import load
 
         self._torch, self._grid = torch, launch["grid"]
-        self._values, self._storages = load(launch, os.path.join(folder, dumps.TENSORS), "cuda")
+        self._values, self._storages = load(launch, folder, "cuda")
         self._saved = [each.clone() for each in self._storages]
         self._flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
         self._kernels: dict[tuple[str, int], Any] = {}
