@@ -12,7 +12,7 @@ from warplens_passes.base.profile import Roofs
 from warplens_passes.compiler.measured import measured
 from warplens_passes.targets.counters import Counted
 from warplens_passes.targets.waits import Scoreboards, charged
-from warplens_server.render.profiles import roofs_in_words
+from warplens_server.render.time_words import roofs_in_words
 
 SOURCE = ROOT / "tests/data/programs/train.py"
 

@@ -48,11 +48,13 @@ async def test_ir_shows_the_estimate_then_the_profile_and_neither_once_edited(tm
 
         await session.settled(uri)
         told.clear()
-        write_profile(path, "k", {"math.exp": {"math_throttle": 60, "wait": 20}})
+        write_profile(path, "k", {"math.exp": {"math": 60, "wait": 20}})
         (hot,) = await heat_when(session, uri, False)
         assert (hot.line, round(hot.share, 2)) == (EXP, 0.8) and await session.until(lambda: told)
         assert "80% of the time (measured)" in (await loop_lenses(session, uri))[0][1]
-        assert "math throttle 75%, wait 25%" in await session.hover(uri, "math.exp")
+        assert "a busy arithmetic unit 75%, dependent instructions 25%" in await session.hover(
+            uri, "math.exp"
+        )
 
         session.replace(uri, "    %c4 =", "    %c5 = arith.constant 5 : i32\n    %c4 =")
         heat = await session.ask("warplens/heat", uri)
@@ -82,7 +84,7 @@ async def test_python_shows_the_estimate_and_then_the_profile(project):
         for path in project.glob("warplens-dump/spread*/spread.ttgir"):
             write_profile(path, "spread", {"tt.store": {"drain": 100}})
         assert (await heat_when(session, uri, False))[0].line == store
-        assert "drain 100%" in await session.hover(uri, "tl.store(y_ptr")
+        assert "stores draining 100%" in await session.hover(uri, "tl.store(y_ptr")
 
         session.replace(uri, "import triton\n", "import triton\n\n")
         assert (await session.ask("warplens/heat", uri)).lines == []

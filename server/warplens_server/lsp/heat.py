@@ -9,7 +9,8 @@ from warplens_passes.compiler.build import Build
 from warplens_passes.cost.ranking import OpCost, ranking_of
 from warplens_passes.ir.model import Op
 
-from ..render.shares import causes, percent
+from ..render.shares import causes
+from ..render.time_words import percent
 from .extensions import FileParams
 from .files import OpenFile
 from .view_types import HeatLine, HeatView

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from warplens_passes.base.profile import PROFILE_FILE, Profile
@@ -20,27 +19,21 @@ from warplens_passes.ir.unit import Unit
 from warplens_passes.targets.rates import Pipe
 
 from .markdown import Page
+from .time_words import (
+    MOST_IN_SHORT,
+    LineCost,
+    by_line,
+    conflicts_in_words,
+    duration_in_words,
+    lines_in_words,
+    main_parts,
+    percent,
+    roofs_in_words,
+    stalls_in_words,
+)
 
 MOST_OPS = 5
-_MOST_IN_SHORT = 3
-# A smaller part of an op's time isn't named as a cause.
-_NOTABLE_PART = 0.15
 PythonKey = tuple[str, int]
-
-
-def percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
-
-
-@dataclass(frozen=True)
-class LineCost:
-    path: str
-    line: int
-    share: float
-    instructions: float
-
-    def __str__(self) -> str:
-        return f"{Path(self.path).name}:{self.line}"
 
 
 @dataclass(frozen=True)
@@ -85,15 +78,9 @@ class Breakdown:
         return [each for each in costs if each.share and self.line_of(each.op)][:most]
 
     def python_lines(self, costs: Iterable[OpCost]) -> list[LineCost]:
-        grouped = defaultdict(list)
-        for each in costs:
-            if each.share and (key := self.python_of(each.op)):
-                grouped[key].append(each)
-        lines = (
-            LineCost(*key, sum(e.share for e in own), sum(e.instructions for e in own))
-            for key, own in grouped.items()
-        )
-        return sorted(lines, key=lambda each: -each.share)[:MOST_OPS]
+        placed = ((self.python_of(each.op), each) for each in costs)
+        lines = by_line(LineCost(*key, e.share, e.instructions) for key, e in placed if key)
+        return lines[:MOST_OPS]
 
     def rows(self, costs: Sequence[OpCost], most: int = MOST_OPS) -> list[tuple[str, ...]]:
         """Each has a share, a place, what is there, its instructions and what they spend it on."""
@@ -119,13 +106,9 @@ def _whole(instructions: float) -> int:
 
 def causes(costs: Sequence[OpCost]) -> str:
     """It names the main stall reasons where those were measured, and else the busiest units."""
-    parts: dict[str, float] = defaultdict(float)
-    stalls = sum((each.stalls for each in costs), Counter())
-    for name, part in stalls.items() or [pair for each in costs for pair in each.pipes.items()]:
-        parts[name.replace("_", " ")] += part
-    total, ranked = sum(parts.values()), sorted(parts, key=lambda name: -parts[name])
-    named = ranked[:1] + [name for name in ranked[1:3] if parts[name] >= _NOTABLE_PART * total]
-    return ", ".join(f"{n} {percent(parts[n] / total)}" if stalls else n for n in named)
+    stalls = stalls_in_words(each for cost in costs for each in cost.measured)
+    pipes = main_parts(pair for each in costs for pair in each.pipes.items())
+    return stalls or ", ".join(name for name, _ in pipes)
 
 
 def summary(breakdown: Breakdown) -> str:
@@ -135,14 +118,7 @@ def summary(breakdown: Breakdown) -> str:
     work = f"; {percent(matrix)} is matrix work" if matrix else ""
     if profile is None:
         return f"estimate, from the {ranking.listing}{work}{_unused_profile(breakdown.build)}"
-    data = ", with made-up data" if profile.made_up_data else ""
-    roofs = profile.roofs
-    verdict = ", so there is little left to gain" if roofs.are_reached else ""
-    return (
-        f"measured, {profile.microseconds:.1f} \u00b5s on {profile.gpu}{data}{work}; at "
-        f"{percent(roofs.dram)} of the memory roof and {percent(roofs.compute)} of the compute "
-        f"roof{verdict}"
-    )
+    return f"measured, {duration_in_words(profile)}{work}"
 
 
 def _unused_profile(build: Build) -> str:
@@ -195,18 +171,19 @@ def text_lines(breakdown: Breakdown) -> list[str]:
             f"{share:>8}  {'  '.join(map(str.ljust, rest, widths[1:]))}".rstrip()
             for share, *rest in rows
         ]
-        python = [] if breakdown.is_python else breakdown.python_lines(costs)[:most]
-        named = ", ".join(f"{each} {percent(each.share)}" for each in python)
+        named = "" if breakdown.is_python else lines_in_words(breakdown.python_lines(costs))
         return [*lines, f"{'':>10}In Python: {named}"] if named else lines
 
     if not ranking.ops:
         return []
-    lines = ["", f"  {'Time':<14}{summary(breakdown)}", *table(ranking.ops, MOST_OPS)]
+    lines = ["", f"  {'Time':<14}{summary(breakdown)}"]
+    lines += [f"  {'Roofs':<14}{roofs_in_words(ranking.profile.roofs)}"] if ranking.profile else []
+    lines += table(ranking.ops, MOST_OPS)
     for loop in breakdown.loops:
         lines += ["", f"  Loop on line {breakdown.line_of(loop.op)}: {loop_words(ranking, loop)}"]
         # The rows above already tell of a loop that is the only one, and takes most of the time.
         if ranking.loops[1:] or loop.share < 0.8:
-            lines += table(loop.top, _MOST_IN_SHORT)
+            lines += table(loop.top, MOST_IN_SHORT)
     return lines
 
 
@@ -214,6 +191,8 @@ def describe_time(page: Page, breakdown: Breakdown) -> None:
     ranking, target = breakdown.ranking, breakdown.build.target
     if ranking.ops:
         page.line(summary(breakdown), bold=f"{target} time:")
+        if ranking.profile:
+            page.line(roofs_in_words(ranking.profile.roofs), bold="Roofs:")
         _describe_costs(page, breakdown, ranking.ops)
         for loop in breakdown.loops[:MOST_OPS]:
             page.line(loop_words(ranking, loop), bold=f"Loop on line {breakdown.line_of(loop.op)}:")
@@ -232,21 +211,18 @@ def describe_share(page: Page, breakdown: Breakdown, ops: Sequence[Op]) -> None:
     looped = [op for op in ops if ranking.loop_around(op)]
     words += f", and {percent(ranking.share_of_loop(*looped))} of its loop's" if looped else ""
     costs = list(filter(None, (ranking.cost_of(e.statement) for op in ops for e in op.walk())))
-    why = f"; {'stalls' if ranking.profile else 'spent on'}: {causes(costs)}" if costs else ""
-    counted = [each for cost in costs for each in cost.measured]
-    if excess := sum(each.excess_wavefronts for each in counted):
-        part = excess / max(sum(each.shared_wavefronts for each in counted), excess)
-        why += f"; bank conflicts cause {percent(part)} of its passes through shared memory"
+    why = f"; spent on: {causes(costs)}" if costs else ""
+    why += conflicts_in_words([each for cost in costs for each in cost.measured])
     return page.line(f"{words} ({ranking.basis}){why}", bold=label)
 
 
 def _describe_costs(page: Page, breakdown: Breakdown, costs: Sequence[OpCost]) -> None:
     ranking = breakdown.ranking
-    heading = ranking.basis.title(), "Place", "Op", "Code", "Stalls" if ranking.profile else "On"
+    heading = ranking.basis.title(), "Place", "Op", "Code", "Spent on"
     if rows := breakdown.rows(costs):
         page.table([heading, *rows])
-    if python := [] if breakdown.is_python else breakdown.python_lines(costs)[:_MOST_IN_SHORT]:
-        page.line(", ".join(f"{each} {percent(each.share)}" for each in python), bold="In Python:")
+    if named := "" if breakdown.is_python else lines_in_words(breakdown.python_lines(costs)):
+        page.line(named, bold="In Python:")
 
 
 def time_json(breakdown: Breakdown) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from warplens_passes.base.findings import Share
 
-from .shares import percent
+from .time_words import percent
 
 
 def basis(share: Share) -> str:

@@ -11,8 +11,8 @@ from rich.cells import cell_len
 from warplens_passes.base.findings import Severity, rank_of
 
 from .reports import Diagnostic
-from .shares import percent
 from .stakes import basis, share_in_words
+from .time_words import percent
 
 _WIDTH = 140
 _MOST_RELATED, _MOST_WORST = 8, 5
