@@ -7,6 +7,9 @@ import pytest
 from support.kit import line_with, warplens
 from support.looping import looping
 from support.measuring import write_profile
+from warplens_passes.base.profile import profile_beside
+from warplens_server.render.profiles import profile_as_text
+from warplens_server.render.shares import Breakdown, summary
 
 LOCATED = looping().replace(
     "math.exp %tile : tensor<512xf32, #b>", 'math.exp %tile : tensor<512xf32, #b> loc("k.py":7:3)'
@@ -37,11 +40,33 @@ def test_a_profile_replaces_the_estimate_until_the_text_changes(tmp_path):
     assert (found["loops"][0]["estimated"], found["loops"][0]["share"]) == (False, 0.7)
     assert found["loops"][0]["instructions"] == loop["instructions"]
     text = warplens("compile", path).stdout
-    assert "measured, 12.5" in text and "little left to gain" in text and "estimate" not in text
+    assert "measured, 12.5" in text and "estimate" not in text
     assert "In Python: k.py:7 70%" in text
+    # `profile` and `compile` use the same words.
+    own = "\n".join(profile_as_text(tmp_path, profile_beside(path)))
+    for words in ("It is at the memory roof", "a busy arithmetic unit 86%", "stores draining 100%"):
+        assert words in text and words in own
 
-    (tmp_path / "profile.json").write_text("{")
-    assert "estimate, from the SASS; the profile wasn't used" in warplens("compile", path).stdout
+
+def test_a_damaged_profile_is_told_in_a_line(kit, tmp_path):
+    path, stored = tmp_path / "k.ttgir", tmp_path / "profile.json"
+    path.write_text(LOCATED)
+    write_profile(path, "k", {"math.exp": {"math": 40}})
+    sound = json.loads(stored.read_text())
+    for change, words in [
+        ({"samples": "many"}, "expected a whole number"),
+        ({"microseconds": float("nan")}, "not a number"),
+        ({"ops": [{**sound["ops"][0], "stalls": {"math": -1}}]}, "negative"),
+        ({"samples": 0, "ops": []}, "no samples"),
+        ({"ops": sound["ops"] * 2}, "listed twice"),
+        ({"samples": 39}, "more samples than the kernel"),
+    ]:
+        stored.write_text(json.dumps(sound | change))
+        assert words in profile_beside(path) and "\n" not in profile_beside(path)
+    (build,) = kit.builds(path, listings=False)
+    assert summary(Breakdown.of(build)).startswith("estimate, from the PTX; the profile wasn't")
+    (note,) = (each for each in kit.findings(path).findings() if each.code == "options-ignored")
+    assert note.message.startswith(f"the profile wasn't used: {profile_beside(path)}")
 
 
 @pytest.mark.long

@@ -90,6 +90,22 @@ def profile_beside(dump: Path) -> Profile | str | None:
     """It gives the reason, in place of a profile, for a file that can't be read."""
     path = dump.with_name(PROFILE_FILE)
     try:
-        return PROFILE_FORMAT.read(path) if os.path.isfile(path) else None
+        found = PROFILE_FORMAT.read(path) if os.path.isfile(path) else None
     except InputError as error:
         return str(error)
+    flaw = _flaw(found) if found else ""
+    return f"{path}: it is damaged ({flaw})" if flaw else found
+
+
+def _flaw(profile: Profile) -> str:
+    """Figures of the right types may still be such as no measurement gives."""
+    figures = [profile.microseconds, profile.samples, *vars(profile.roofs).values()]
+    for op in profile.ops:
+        figures += [op.executed, op.shared_wavefronts, op.excess_wavefronts, *op.stalls.values()]
+    if not all(0 <= each < 1 << 63 for each in figures):
+        return "a figure is negative, too large or not a number"
+    if not profile.samples:
+        return "it has no samples"
+    if sum(op.samples for op in profile.ops) > profile.samples:
+        return "its ops have more samples than the kernel"
+    return "an op is listed twice" if len({e.index for e in profile.ops}) < len(profile.ops) else ""
