@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..base.wording import change, size
 from ..compiler.build import Build
+from ..cost.ranking import Ranking, ranking_of
 from ..cost.work import NOTABLE_SHARE, Effort, Work, compiled_work
 from ..ir.traits import access_noun, is_global_access
 from ..targets.instructions import GLOBAL_KINDS
@@ -22,20 +23,25 @@ from .price import (
 # What moves data between threads. A change is cheaper only if it lessens that or frees a resource.
 _TRAFFIC = {Effort.BARRIER: 16, Effort.SHARED: 4, Effort.SHUFFLE: 2}
 _LOOP_FACTOR = 8
+# PTX has a special function for each division, though ptxas shares one reciprocal among them.
+_BESIDE_MACHINE_CODE = [each for each in Effort if each not in (Effort.SIMPLE, Effort.SPECIAL)]
 
 
 def compiled_price(
-    before: Build, after: Build, skips_work: bool = False, counted: str = ""
+    before: Build,
+    after: Build,
+    skips_work: bool = False,
+    counted: str = "",
+    efforts: Iterable[Effort] = Effort,
 ) -> Price:
     """Both must have compiled. With `skips_work`, more instructions are no harm.
 
-    `counted` leads the changes, in place of the count of simple instructions.
+    `counted` leads the changes, and the counts of these efforts follow it.
     """
     assert before.resources is not None and after.resources is not None
     old, new = before.resources, after.resources
     was, now = compiled_work(before, after)
-    efforts = [each for each in Effort if not (counted and each is Effort.SIMPLE)]
-    changes = [*filter(None, [counted]), *_instruction_changes(was, now, efforts)]
+    changes = [*filter(None, [counted]), *_instruction_changes(was, now, list(efforts))]
     traffic = sum(
         (now.counts[effort, looped] - was.counts[effort, looped])
         * weight
@@ -86,14 +92,21 @@ def machine_price(before: Build, after: Build) -> Price:
     if not (before.machine and after.machine):
         return compiled_price(before, after)
     old, new = before.machine.instructions, after.machine.instructions
+    whole = f"{len(old):,} to {len(new):,} instructions"
+    first, second = ranking_of(before), ranking_of(after)
+    if len(first.loops) == len(second.loops) and _copies(first) != _copies(second):
+        # An iteration is another amount of work now, so the counts in loops can't be compared.
+        is_faster = second.clocks <= first.clocks
+        return compiled_price(before, after, is_faster, f"{whole}, unrolled differently", ())
     was, now = (sum(each.loop_depth > 0 for each in code) for code in (old, new))
-    if was != now:
-        count = f"{was:,} to {now:,} instructions in loops"
-    elif len(old) != len(new):
-        count = f"{len(old):,} to {len(new):,} instructions"
-    else:
-        count = ""
-    return compiled_price(before, after, counted=count)
+    if was == now and len(old) == len(new):
+        return compiled_price(before, after)
+    count = whole if was == now else f"{was:,} to {now:,} instructions in loops"
+    return compiled_price(before, after, counted=count, efforts=_BESIDE_MACHINE_CODE)
+
+
+def _copies(ranking: Ranking) -> list[int]:
+    return [each.unrolled for each in sorted(ranking.loops, key=lambda each: each.op.order)]
 
 
 def _instruction_changes(was: Work, now: Work, efforts: list[Effort]) -> list[str]:
