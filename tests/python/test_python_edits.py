@@ -5,18 +5,14 @@ from textwrap import dedent, indent
 
 import pytest
 
-from warplens_grammar.edits import apply_edits
-from warplens_grammar.lines import LineIndex
-from warplens_passes.base.source_file import SourceFile
-from warplens_passes.inputs.python_file import PythonFile
+from support.editing import TRITON, edited
 from warplens_passes.rewrite.python.arms import Arm
 from warplens_passes.rewrite.python.branching import branched
 from warplens_passes.rewrite.python.dropping import dropped
-from warplens_passes.rewrite.python.flow import NameFlow
 from warplens_passes.rewrite.python.hoisting import hoisted
 from warplens_passes.rewrite.python.promising import promised_load, promised_parameter
 from warplens_passes.rewrite.python.reach import reachable
-from warplens_passes.rewrite.python.script import Script, UnsafeEditError
+from warplens_passes.rewrite.python.script import UnsafeEditError
 
 GLUON = """\
 from triton.experimental import gluon
@@ -25,14 +21,6 @@ from triton.experimental.gluon import language as gl
 
 @gluon.jit
 def k(p, n, given, A: gl.constexpr, B: gl.constexpr, FLAG: gl.constexpr):
-"""
-TRITON = """\
-import triton
-import triton.language as tl
-
-
-@triton.jit
-def k(p, n, scale, C: tl.constexpr):
 """
 
 
@@ -46,16 +34,6 @@ def drop(flow, node):
 
 def branch(flow, node):
     return branched(flow, node, Arm(range(1000), {"n": True, "scale": False}))
-
-
-def edited(change, marked):
-    text = marked.replace("¦", "")
-    python = PythonFile.of(SourceFile(LineIndex(text)))
-    assert python.error is None
-    script, node = Script(python), python.node_at(marked.index("¦"))
-    after = apply_edits(text, change(NameFlow(script, script.function_of(node)), node))
-    ast.parse(after)
-    return after
 
 
 def whole(head, body):

@@ -188,6 +188,11 @@ class Editor:
             raise CannotEditError("the op isn't written in its usual form")
         self._change(op).more.append(Edit(Span(*found.span(1)), text))
 
+    def replace_everywhere(self, op: Op, pattern: str, text: str) -> None:
+        """It replaces each match in the op and its regions."""
+        matches = re.compile(pattern).finditer(self._tree.text, *_statement(op).span)
+        self._change(op).more += (Edit(Span(*each.span()), text) for each in matches)
+
     def copy(self, op: Op, operands: Mapping[Value, str], retype: Retype | None, name: str) -> str:
         """Writes an op like this one, which has one result and no regions, with no comments."""
         return without_comments(self._copied(op, operands, retype, name))
@@ -203,6 +208,12 @@ class Editor:
     ) -> str:
         self._kept.update(value for value in op.operands if value not in operands)
         return self._rewritten(op, _OpEdit(dict(operands), retype, name))
+
+    def supplant(self, op: Op, text: str) -> None:
+        """It puts new ops where this one stood, under its comments."""
+        self.erase(op)
+        self._succeeded.add(op)
+        self.insert(self._lines.with_comments(_statement(op), text), op)
 
     def insert(self, text: str, beside: Op, after: bool = False) -> None:
         """Lines of `text` after its first are indented from the first."""

@@ -31,7 +31,7 @@ def fill_masked_lanes(editor: Editor, load: Op, value: int | float) -> None:
     if load.has(Trait.ASYNC_LOAD) and value:
         raise CannotEditError("an asynchronous copy can only fill with zero")
     type_ = buffer.type if buffer else load.result.type
-    literal = _literal(value, type_.element)
+    literal = literal_of(value, type_.element)
     if type_.is_shaped:
         type_ = TensorType.of(type_.shape, type_.element, mask.type.encoding)
         literal = f"dense<{literal}>"
@@ -43,7 +43,7 @@ def fill_masked_lanes(editor: Editor, load: Op, value: int | float) -> None:
         editor.replace_text(load, r"\]()\s*->", f" {written}")
 
 
-def _literal(value: int | float, type_: Type) -> str:
+def literal_of(value: int | float, type_: Type) -> str:
     if math.isinf(value):
         code, size = _PACKING[type_.text]
         return f"0x{struct.pack(f'>{code}', value)[:size].hex().upper()}"

@@ -99,3 +99,9 @@ def counterpart(symbol: str, backend: str, operand_type: str = "") -> str | None
     if symbol in _OVERLOADED:
         return _OVERLOADED[symbol].get(operand_type)
     return _TO_NVIDIA.get(symbol)
+
+
+def in_single_precision(symbol: str) -> str | None:
+    """The same vendor's fp32 form of an fp64 function, or None."""
+    forms = (symbol + "f", symbol.removesuffix("_f64") + "_f32")
+    return next((each for each in forms if each in _TO_AMD or each in _TO_NVIDIA), None)

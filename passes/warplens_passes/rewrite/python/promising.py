@@ -12,15 +12,21 @@ from .flow import NameFlow
 from .script import UnsafeEditError
 
 
+def first_statement(flow: NameFlow, name: str) -> ast.stmt:
+    """A parameter is given another value above this."""
+    body = flow.function.body
+    first = next(iter(body[1:] if ast.get_docstring(flow.function) else body), None)
+    if name not in flow.parameters or first is None or first.lineno == flow.function.lineno:
+        raise UnsafeEditError(f"`{name}` isn't a parameter of this function")
+    return first
+
+
 def promised_parameter(flow: NameFlow, name: str, multiple: int) -> list[Edit]:
     """Triton forgets a `multiple_of` on a bare parameter, so it goes on an equal expression.
 
     The `assume` lets LLVM fold that expression away, and Triton's interpreter checks it.
     """
-    script, body = flow.script, flow.function.body
-    first = next(iter(body[1:] if ast.get_docstring(flow.function) else body), None)
-    if name not in flow.parameters or first is None or first.lineno == flow.function.lineno:
-        raise UnsafeEditError(f"`{name}` isn't a parameter of this function")
+    script, first = flow.script, first_statement(flow, name)
     language = language_of(flow, first)
     lines = (
         f"{language}.assume({name} % {multiple} == 0)",
