@@ -10,6 +10,7 @@ import pytest
 from support.client import start
 from support.kit import EXAMPLES, ROOT, warplens
 from warplens_passes.base.files import InputError
+from warplens_passes.compiler.compilers import Compilers
 from warplens_passes.gpu.bench import Bench
 from warplens_passes.gpu.child import signature
 from warplens_passes.gpu.saved import Kernel, Saved
@@ -127,9 +128,9 @@ async def test_bench_refuses_a_gpu_of_the_other_vendor(folder, tmp_path):
     child = tmp_path / "child"
     child.write_text("""#!/bin/sh\nread line; echo '{"target": "hip:gfx942"}'; read line\n""")
     child.chmod(0o755)
-    async with Bench(Saved.read(folder), str(child), 10) as bench:
+    async with Bench(Compilers().under(str(child)), 10) as bench:
         with pytest.raises(InputError, match="its IR is for cuda:90, and this GPU is hip:gfx942"):
-            await bench.start()
+            await bench.load(Saved.read(folder))
 
 
 def test_the_report_adds_up_processes_and_takes_each_ones_last_count(folder):

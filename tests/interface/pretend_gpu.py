@@ -9,11 +9,15 @@ import os
 import sys
 
 ANSWERS = {
-    "start": {"gpu": "Pretend GPU", "triton": "3.9.0", "target": "cuda:90"},
-    "prepare": {},
-    "compare": {"outputs": [[0, 0.0, 0.0]], "own": [[0, 0.0, 0.0]], "written": [0]},
+    "describe": {"gpu": "Pretend GPU", "triton": "3.9.0", "target": "cuda:90"},
+    "load": {},
     # The second kernel is always twice as fast, so `tune` has a winner.
-    "time": {"rounds": [[2.0, 1.0]] * 25},
+    "compare": {
+        "outputs": [[0, 0.0, 0.0]],
+        "own": [[0, 0.0, 0.0]],
+        "written": [0],
+        "rounds": [[2.0, 1.0]] * 25,
+    },
 }
 
 if __name__ == "__main__":

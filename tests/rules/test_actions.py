@@ -7,7 +7,7 @@ from support.kernels import ir_of
 from warplens_grammar.edits import apply_edits
 from warplens_passes.base.findings import Standing
 from warplens_passes.fixes.applying import Selection
-from warplens_passes.gpu.moves import moves
+from warplens_passes.gpu.tune.remedies import actions
 from warplens_passes.rewrite.rewrite import Action
 from warplens_passes.rewrite.warrant import Warrant
 from warplens_passes.rules.framework.registry import all_rules
@@ -101,5 +101,5 @@ def test_tuning_tries_only_rounding_and_only_with_a_tolerance(
     use_rule(warrant)
     snapshot = kit.snapshot(TEXT, listings=False)
     (build,) = kit.run(snapshot.compile()).finished_builds()
-    found = kit.run(moves(build.plan.reading, build, snapshot.settings, rounds))
-    assert [each.exact for each in found if each.code == CODE] == tried
+    found = kit.run(actions(build, snapshot.settings, rounds))
+    assert [each.needs_proof for each in found if each.step.rule == CODE] == tried

@@ -1,114 +1,80 @@
-"""Replays a saved launch in a child process, and says how two kernels compare."""
+"""Replays saved launches in a child process, with one kernel against another."""
 
 from __future__ import annotations
 
 import asyncio
 import json
-import math
 import os
 import signal
-import statistics
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 from ..base.files import InputError
+from ..base.launch import Launch
+from ..base.target import Target, parse_target
+from ..base.tasks import all_of
 from ..compiler.process import UnavailableError
-from .child.signature import parameters
+from ..compiler.toolchain import Toolchain
+from .binaries import Binary, KernelFaultError, binary_of
+from .measurement import Measurement, Output
 from .programs import BOOT
 from .saved import Kernel, Saved
 
 ROUNDS = 25
-# A short kernel differs from itself by up to 1%, however long it is timed.
-_LEAST_NOISE = 0.015
 START_SECONDS = 180
 
 
-class KernelFaultError(Exception):
-    """A kernel didn't compile, launch or finish."""
+class _Child:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self.loaded: Launch | None = None
 
+    @classmethod
+    async def start(cls, python: str, folder: str) -> _Child:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(python, str(BOOT), "replay"),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.DEVNULL,
+                cwd=folder,
+                env={**os.environ, "TRITON_CACHE_DIR": folder},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise UnavailableError(f"can't run {python}: {error.strerror}") from None
+        return cls(process)
 
-@dataclass(frozen=True)
-class Output:
-    names: tuple[str, ...]
-    differing: int
-    error: float
-    # This is the error divided by the largest magnitude in the tensor.
-    relative: float
+    async def ask(self, seconds: float, request: dict[str, Any]) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        try:
+            async with asyncio.timeout(seconds):
+                # An interpreter's start-up scripts may print too.
+                async for line in self._process.stdout:
+                    if line.startswith(b"{"):
+                        return dict(json.loads(line))
+        except TimeoutError:
+            return {"fault": f"it didn't finish in {seconds:g} s"}
+        return {"fault": "its process died"}
 
-
-@dataclass(frozen=True)
-class Measurement:
-    outputs: tuple[Output, ...]
-    # This is the relative error of the first kernel against a second run of itself.
-    own_error: float
-    # Each round has the milliseconds of both kernels.
-    rounds: tuple[tuple[float, float], ...]
-
-    @property
-    def is_bitwise(self) -> bool:
-        return not any(each.differing for each in self.outputs)
-
-    @property
-    def error(self) -> float:
-        return max((each.relative for each in self.outputs), default=0.0)
-
-    def allowed(self, tolerance: float) -> float:
-        """Widens the tolerance for a kernel that differs from itself, as one with atomics does."""
-        return max(tolerance, 2 * self.own_error if math.isfinite(self.own_error) else 0)
-
-    def agrees(self, tolerance: float) -> bool:
-        return self.is_bitwise or 0 < self.allowed(tolerance) >= self.error
-
-    def milliseconds(self, side: int) -> float:
-        return statistics.median(each[side] for each in self.rounds)
-
-    @property
-    def speed_up(self) -> float:
-        return statistics.median(a / b for a, b in self.rounds)
-
-    @property
-    def noise(self) -> float:
-        """Gives half the 95% confidence interval of the speed-up, from the ranks of the rounds."""
-        ratios = sorted(a / b for a, b in self.rounds)
-        outside = max(int((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2), 0)
-        return max((ratios[-1 - outside] - ratios[outside]) / 2, _LEAST_NOISE * self.speed_up)
-
-    @property
-    def is_significant(self) -> bool:
-        return abs(self.speed_up - 1) > self.noise
-
-    @property
-    def speed(self) -> str:
-        ratio = f"{self.speed_up:.3f}x \u00b1 {self.noise:.3f}"
-        if not self.is_significant:
-            return f"no difference ({ratio})"
-        return f"{'faster' if self.speed_up > 1 else 'slower'}: {ratio}"
-
-    @property
-    def results(self) -> str:
-        if self.is_bitwise:
-            return "outputs equal bit for bit" if self.outputs else "neither kernel wrote anything"
-        worst = max(self.outputs, key=lambda each: (each.relative, each.differing))
-        own = f"; two runs of the first differ by {self.own_error:.2g}" if self.own_error else ""
-        return (
-            f"outputs differ: {worst.differing} elements of {' or '.join(worst.names)}, by up to "
-            f"{worst.error:.3g} ({worst.relative:.2g} of its largest value{own})"
-        )
+    async def stop(self) -> None:
+        with suppress(OSError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        await self._process.wait()
 
 
 class Bench:
-    """Runs kernels in a child process. If one faults or hangs, the next gets a new child."""
+    """It takes one request at a time. If a kernel faults or hangs, the next gets a new child."""
 
-    def __init__(self, saved: Saved, python: str, seconds: float) -> None:
-        self._saved, self._python, self._seconds = saved, python, seconds
-        self._launch = asdict(saved.replayable())
+    def __init__(self, toolchain: Toolchain, seconds: float, keeps_spare: bool = False) -> None:
+        """A spare child imports PyTorch ahead of time, so that a change of child costs no wait."""
+        self.toolchain, self._seconds, self._spares = toolchain, seconds, int(keeps_spare)
         self._scratch = tempfile.TemporaryDirectory(prefix="warplens-")
-        self._process: asyncio.subprocess.Process | None = None
-        self._written: dict[tuple[str, str], dict[str, Any]] = {}
+        self._children: list[_Child] = []
+        self._subject: tuple[Saved, Launch] | None = None
         # Once started, this has the GPU's name, Triton's version and the target.
         self.machine: dict[str, str] = {}
 
@@ -116,89 +82,83 @@ class Bench:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.stop()
+        while self._children:
+            await self.renew()
         self._scratch.cleanup()
 
+    @property
+    def target(self) -> Target:
+        return parse_target(self.machine["target"])
+
     async def start(self) -> None:
-        if self._process is not None:
-            return
-        try:
-            self._process = await asyncio.create_subprocess_exec(
-                *(self._python, str(BOOT), "replay"),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.DEVNULL,
-                cwd=self._scratch.name,
-                env={**os.environ, "TRITON_CACHE_DIR": self._scratch.name},
-                start_new_session=True,
-            )
-            folder = str(self._saved.folder.absolute())
-            self.machine = await self._ask(
-                START_SECONDS, do="start", launch=self._launch, folder=folder
-            )
-        except OSError as error:
-            raise UnavailableError(f"can't run {self._python}: {error.strerror}") from None
-        except KernelFaultError as error:
-            raise InputError(f"{self._saved.folder}: its launch can't be loaded: {error}") from None
-        if why := self.machine.get("unavailable"):
-            await self.stop()
-            raise UnavailableError(f"this needs a GPU, PyTorch and Triton, but {why}")
-        if why := self._saved.misfit_on(self.machine["target"]):
-            await self.stop()
+        """It raises UnavailableError where there is no GPU."""
+        if not self.machine:
+            found = await (await self._child()).ask(START_SECONDS, {"do": "describe"})
+            if why := found.get("unavailable") or found.get("fault"):
+                raise UnavailableError(f"this needs a GPU, PyTorch and Triton, but {why}")
+            self.machine = found
+
+    async def load(self, saved: Saved, launch: Launch | None = None) -> None:
+        """Chooses the launch that kernels are run with, which is by default the first."""
+        self._subject = saved, launch or saved.replayable()
+        await self.start()
+        if why := saved.misfit_on(self.machine["target"]):
             raise InputError(why)
+        await self._loaded()
 
-    async def stop(self) -> None:
-        process, self._process = self._process, None
-        if process is not None:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.communicate()
+    async def renew(self) -> None:
+        """The next request goes to a process that has run nothing."""
+        if self._children:
+            await self._children.pop(0).stop()
 
-    async def _ask(self, seconds: float, **request: Any) -> dict[str, Any]:
-        process = self._process
-        assert process and process.stdin and process.stdout
-        process.stdin.write(json.dumps(request).encode() + b"\n")
-        answer = {"fault": "its process died"}
-        try:
-            async with asyncio.timeout(seconds):
-                # An interpreter's start-up scripts may print too.
-                async for line in process.stdout:
-                    if line.startswith(b"{"):
-                        answer = json.loads(line)
-                        break
-        except TimeoutError:
-            answer = {"fault": f"it didn't finish in {seconds:g} s"}
-        if "fault" in answer:
-            await self.stop()
-            raise KernelFaultError(answer["fault"])
-        return answer
+    async def compile(self, kernel: Kernel) -> Binary:
+        return await binary_of(kernel, self.target, self.toolchain, self._seconds)
 
-    def _file(self, kernel: Kernel) -> dict[str, Any]:
-        key = kernel.text, str(kernel.options)
-        if key not in self._written:
-            self._written[key] = kernel.written_to(
-                Path(self._scratch.name, f"k{len(self._written)}")
-            )
-        return self._written[key]
+    async def compare_files(self, saved: Saved, a: Kernel, b: Kernel) -> Measurement:
+        await self.load(saved)
+        first, second = await all_of(map(self.compile, (a, b)))
+        return await self.compare(first, second)
 
-    async def prepare(self, kernels: Sequence[Kernel]) -> None:
-        await self.start()
-        with suppress(KernelFaultError):
-            await self._ask(self._seconds, do="prepare", kernels=[*map(self._file, kernels)])
-
-    async def compare(self, a: Kernel, b: Kernel, rounds: int = ROUNDS) -> Measurement:
-        """Checks two kernels against each other, and times them.
-
-        Raises KernelFaultError, and UnavailableError where there is no GPU.
-        """
-        await self.start()
-        pair = {"a": self._file(a), "b": self._file(b)}
-        found = await self._ask(self._seconds, do="compare", **pair)
-        timed = await self._ask(self._seconds, do="time", rounds=rounds, **pair)
-        names = [name for name, _, _ in parameters(a.text)]
+    async def compare(self, a: Binary, b: Binary, rounds: int = ROUNDS) -> Measurement:
+        """Checks two kernels against each other, and times them. It may raise KernelFaultError."""
+        assert self._subject is not None
+        saved, launch = self._subject
+        pair = {"a": a.for_child(launch), "b": b.for_child(launch)}
+        child = await self._loaded()
+        found = await self._ask(child, self._seconds, do="compare", rounds=rounds, **pair)
+        names = [name for name, _, _ in a.parameters]
         outputs = tuple(
-            Output(tuple(self._saved.argument_names(number, names)), *found["outputs"][number])
+            Output(tuple(saved.argument_names(number, names)), *found["outputs"][number])
             for number in found["written"]
         )
         own = max((each[2] for each in found["own"]), default=0.0)
-        return Measurement(outputs, own, tuple((x, y) for x, y in timed["rounds"]))
+        return Measurement(outputs, own, tuple((x, y) for x, y in found["rounds"]))
+
+    async def _child(self) -> _Child:
+        while len(self._children) <= self._spares:
+            self._children.append(await _Child.start(self.toolchain.python, self._scratch.name))
+        return self._children[0]
+
+    async def _loaded(self) -> _Child:
+        assert self._subject is not None
+        (saved, launch), child = self._subject, await self._child()
+        if child.loaded is not launch:
+            where = {"launch": asdict(launch), "folder": str(saved.folder.absolute())}
+            try:
+                await self._ask(child, START_SECONDS, do="load", **where)
+            except KernelFaultError as error:
+                raise InputError(f"{saved.folder}: its launch can't be loaded: {error}") from None
+            child.loaded = launch
+        return child
+
+    async def _ask(self, child: _Child, seconds: float, **request: Any) -> dict[str, Any]:
+        try:
+            answer = await child.ask(seconds, request)
+        except asyncio.CancelledError:
+            # Its answer would be taken for that of the next request.
+            await self.renew()
+            raise
+        if "fault" in answer:
+            await self.renew()
+            raise KernelFaultError(answer["fault"])
+        return answer

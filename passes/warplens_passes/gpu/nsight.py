@@ -17,8 +17,9 @@ from typing import Any
 from ..compiler.process import UnavailableError
 from ..targets.counters import CountedLaunch, read_counters
 from .bench import START_SECONDS
+from .binaries import Binary
 from .programs import BOOT
-from .saved import Kernel, Saved
+from .saved import Saved
 
 # The clocks are left alone, since locking them would slow others who use the card.
 _COLLECT = (
@@ -35,7 +36,7 @@ _NO_RIGHT, _NO_START = "ERR_NVGPUCTRPERM", "Failed to initialize the profiler"
 @dataclass(frozen=True)
 class Subject:
     saved: Saved
-    kernel: Kernel
+    binary: Binary
     target: str
 
 
@@ -69,8 +70,7 @@ class Nsight:
     ) -> list[str]:
         """Gives a fault or "" for each launch, up to the first that ended the process."""
         jobs = report.with_name("jobs.json")
-        listed = [_job(each, report.with_name(f"k{n}")) for n, each in enumerate(subjects)]
-        jobs.write_text(json.dumps(listed), encoding="utf-8")
+        jobs.write_text(json.dumps(list(map(_job, subjects))), encoding="utf-8")
         command = *_COLLECT, "-o", str(report), self._python, str(BOOT), "profiled", str(jobs)
         process = await self._start(command, report.parent)
         replies, faults = _replies(process), []
@@ -123,10 +123,10 @@ class Nsight:
             raise UnavailableError(f"the report of {self._ncu} can't be read: {error}") from None
 
 
-def _job(subject: Subject, stem: Path) -> dict[str, Any]:
+def _job(subject: Subject) -> dict[str, Any]:
     saved = subject.saved
     return {
-        "kernel": subject.kernel.written_to(stem),
+        "kernel": subject.binary.for_child(saved.replayable()),
         "launch": asdict(saved.replayable()),
         "folder": str(saved.folder.absolute()),
         "target": subject.target,

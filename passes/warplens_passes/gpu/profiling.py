@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from warplens_grammar.locations import places_of
 from warplens_grammar.tree import Statement
 
 from ..base.files import InputError
@@ -17,10 +16,11 @@ from ..base.wording import count
 from ..compiler.build import Build, disassemble
 from ..compiler.compilers import Compilers
 from ..compiler.worker.protocol import DisassembleJob
-from ..inputs.python_source import is_library
+from ..inputs.python_source import users_place
 from ..ir.unit import Unit
 from ..targets.counters import Counted, CountedLaunch
 from ..targets.waits import Scoreboards, charged, opcode_of, read_scoreboards
+from .binaries import Binary, KernelFaultError, binary_of
 from .building import build_of
 from .nsight import Nsight, Subject
 from .saved import Kernel, Saved
@@ -33,18 +33,9 @@ _NVDISASM_ENCODINGS = ["-c", "-hex", "-ndf"]
 @dataclass(frozen=True)
 class Prepared:
     saved: Saved
-    kernel: Kernel
     build: Build
+    binary: Binary
     scoreboards: list[Scoreboards]
-
-    @property
-    def subject(self) -> Subject:
-        """The shadow is what runs, so that the code on the GPU is the code that was mapped."""
-        assert self.build.shadow is not None
-        kernel = replace(
-            self.kernel, text=self.build.shadow.text, options=self.build.plan.setting["options"]
-        )
-        return Subject(self.saved, kernel, str(self.build.target))
 
 
 async def profiles(
@@ -56,7 +47,9 @@ async def profiles(
 ) -> list[Profile | str]:
     """A launch that couldn't be measured has a line that says why."""
     ready = await asyncio.gather(*(prepare(each, compilers, settings) for each in launches))
-    subjects = [each.subject for each in ready if isinstance(each, Prepared)]
+    subjects = [
+        Subject(e.saved, e.binary, str(e.build.target)) for e in ready if isinstance(e, Prepared)
+    ]
     counted = iter(await nsight.count(subjects, advance))
     return [
         e if isinstance(e, str) else profile_of(e, next(counted), nsight.machine) for e in ready
@@ -74,9 +67,18 @@ async def prepare(saved: Saved, compilers: Compilers, settings: Settings) -> Pre
         return f"{saved.folder}: its IR is for {build.target}, and Nsight Compute is for NVIDIA"
     if build.machine is None:
         return f"{kernel.path}: there is no SASS: {build.disassembly_fault}"
-    job = DisassembleJob(build.data.cubin, _NVDISASM_ENCODINGS)
-    reply = await build.plan.reading.toolchain.run(job, settings.timeout)
-    return Prepared(saved, kernel, build, read_scoreboards(reply.data.listing))
+    assert build.shadow is not None
+    # The shadow is what runs, so that the code on the GPU is the code that was mapped.
+    shadow = replace(kernel, text=build.shadow.text, options=build.plan.setting["options"])
+    toolchain = build.plan.reading.toolchain
+    try:
+        binary = await binary_of(shadow, build.target, toolchain, settings.timeout)
+        binary.for_child(saved.replayable())
+    except KernelFaultError as error:
+        return f"{kernel.path}: {error}"
+    job = DisassembleJob(binary.data.binary, _NVDISASM_ENCODINGS)
+    reply = await toolchain.run(job, settings.timeout)
+    return Prepared(saved, build, binary, read_scoreboards(reply.data.listing))
 
 
 def profile_of(
@@ -121,8 +123,7 @@ def profile_of(
 def _measured(
     unit: Unit, index: int, statement: Statement, own: list[tuple[Counted, Counter[str]]]
 ) -> MeasuredOp:
-    places = places_of(unit.tree, statement)
-    place = next((each for each in places if not is_library(each.file)), None)
+    place = users_place(unit, statement)
     return MeasuredOp(
         index,
         statement.name,

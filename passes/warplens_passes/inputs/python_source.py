@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from warplens_grammar.lines import LineIndex
-from warplens_grammar.locations import places_of, unescaped_name
+from warplens_grammar.locations import SourceLocation, places_of, unescaped_name
 from warplens_grammar.tree import Span, Statement
 
 from ..base.faults import FAULTS
@@ -52,6 +52,11 @@ class PythonLine:
 def is_library(name: str) -> bool:
     """Whether a file is part of Triton's language, and so not the user's."""
     return _LIBRARY.search(name) is not None
+
+
+def users_place(unit: Unit, statement: Statement) -> SourceLocation | None:
+    """Gives the innermost place that was recorded for a statement, outside Triton's language."""
+    return next((e for e in places_of(unit.tree, statement) if not is_library(e.file)), None)
 
 
 def on_python_lines(source: Source, findings: Iterable[Finding]) -> Iterator[Finding]:

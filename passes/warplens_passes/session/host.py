@@ -16,11 +16,13 @@ from ..base.source_file import SourceFile
 from ..compiler.cache import Cache
 from ..compiler.compilers import Compilers
 from ..compiler.process import NoTritonError, Release, UnavailableError
+from ..gpu.bench import Bench
 from ..gpu.emitting import Emitters
 from ..gpu.nsight import Nsight
 from ..gpu.profiling import profiles
+from ..gpu.programs import users_python
 from ..gpu.saved import Saved
-from ..gpu.tuning import Tuned, Tuner
+from ..gpu.tune.tuner import Tuned, Tuner
 from ..inputs.source import Source
 from .answers import Answers
 from .open_text import Listener, OpenText
@@ -140,6 +142,10 @@ class Host:
     def mishaps(self) -> int:
         """How many jobs have ended in a way that another run might not."""
         return self._compilers.mishaps
+
+    def bench(self, settings: Settings, keeps_spare: bool = False) -> Bench:
+        toolchain = self._compilers.under(users_python(settings))
+        return Bench(toolchain, settings.timeout, keeps_spare)
 
     async def tune(self, tuner: Tuner) -> Tuned:
         return await tuner.run(self._compilers)

@@ -317,13 +317,19 @@ def _gpu_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     )
     bench.add_argument("--format", choices=("text", "json"), default="text")
 
-    tune = command("tune", "find the fastest combination of proved rewrites", "1 if none is faster")
-    tune.add_argument("file", type=Path, metavar="FILE", help="a kernel's folder or TTGIR in it")
+    tune = command("tune", "search for faster options, layouts and rewrites", "1 if none is faster")
+    tune.add_argument(
+        "file", type=Path, metavar="PATH", help="a whole dump, a kernel's folder, or TTGIR in it"
+    )
     tune.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="by default NAME.tuned.ttgir"
     )
-    tune.add_argument("--budget", type=_amount, default=120, metavar="SECONDS")
-    tune.add_argument("--no-prune", action="store_true", help="also run what is priced as harmful")
+    tune.add_argument(
+        "--budget", type=_amount, default=120, metavar="SECONDS", help="for all kernels together"
+    )
+    tune.add_argument("--no-prune", action="store_true", help="also run what spills heavily")
+    tune.add_argument("--exact", action="store_true", help="allow no sum in another order")
+    tune.add_argument("--format", choices=("text", "json"), default="text")
     for each in (bench, tune):
         each.add_argument(
             "--tolerance",

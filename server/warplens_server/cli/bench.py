@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from warplens_passes.gpu.bench import Bench, KernelFaultError
+from warplens_passes.gpu.binaries import KernelFaultError
 from warplens_passes.gpu.child.dumps import MANIFEST
-from warplens_passes.gpu.programs import users_python
 from warplens_passes.gpu.saved import Kernel, Saved
 from warplens_passes.session.host import Host
 
@@ -26,10 +25,10 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     ]
     a, b = (Kernel.read(each, saved) for each in [saved.stock(), *paths][-2:])
     settings = settings_for(b.path, arguments)
-    async with Bench(saved, users_python(settings), settings.timeout) as bench:
+    async with host.bench(settings) as bench:
         try:
             with progress_bar("Running", None):
-                found = await bench.compare(a, b)
+                found = await bench.compare_files(saved, a, b)
         except KernelFaultError as error:
             complain(f"a kernel failed: {error}")
             return 1

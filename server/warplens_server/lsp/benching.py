@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from warplens_passes.base.files import InputError
 from warplens_passes.compiler.process import UnavailableError
-from warplens_passes.gpu.bench import Bench, KernelFaultError
+from warplens_passes.gpu.binaries import KernelFaultError
 from warplens_passes.gpu.child.dumps import MANIFEST
 from warplens_passes.gpu.child.signature import misfit
-from warplens_passes.gpu.programs import users_python
 from warplens_passes.gpu.saved import Kernel, Saved
+from warplens_passes.session.host import Host
 from warplens_passes.session.snapshot import Snapshot
 
 from .files import GpuRun, OpenFile
@@ -21,7 +21,7 @@ def has_launch(file: OpenFile) -> bool:
     return path is not None and (path.parent / MANIFEST).is_file()
 
 
-async def benched(snapshot: Snapshot) -> GpuRun:
+async def benched(host: Host, snapshot: Snapshot) -> GpuRun:
     source, settings = snapshot.source, snapshot.settings
     try:
         if source.path is None:
@@ -31,8 +31,8 @@ async def benched(snapshot: Snapshot) -> GpuRun:
         if why := misfit(source.text, saved.parameters):
             raise InputError(f"its signature doesn't fit: {why}")
         own = replace(Kernel.read(source.path, saved), text=source.text)
-        async with Bench(saved, users_python(settings), settings.timeout) as bench:
-            found = await bench.compare(stock, own)
+        async with host.bench(settings) as bench:
+            found = await bench.compare_files(saved, stock, own)
     except (InputError, UnavailableError, KernelFaultError) as error:
         return GpuRun(source, "not run", f"Not run on the GPU: {error}")
     brief = found.speed if found.agrees(0) else "outputs differ"

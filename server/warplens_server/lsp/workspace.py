@@ -186,7 +186,7 @@ class Workspace:
             if not (await snapshot.verify()).checked_with:
                 return self.client.say("only IR that Triton accepts is run") if announce else None
             with work_done(self.server, self.abilities, "Running on the GPU", Path(file.uri).name):
-                file.run = await benched(snapshot)
+                file.run = await benched(self._host, snapshot)
             self.publish(file)
             return self.client.show(file.run.whole, types.MessageType.Info) if announce else None
 

@@ -1,9 +1,10 @@
 """Stands in for Nsight Compute where there is no GPU. `NCU` says what goes wrong.
 
-It compiles each kernel, and puts all samples on the first instruction that names the register
+It disassembles each kernel, and puts all samples on the first instruction that names the register
 which the kernel's last load fills.
 """
 
+import base64
 import csv
 import json
 import os
@@ -20,10 +21,8 @@ METRICS = ["gpu__time_duration.sum"] + [
 
 def machine_code(kernel):
     import triton
-    from triton.backends.compiler import GPUTarget
 
-    compiled = triton.compile(kernel["path"], GPUTarget("cuda", 90, 32), kernel["options"])
-    Path("k.cubin").write_bytes(compiled.asm["cubin"])
+    Path("k.cubin").write_bytes(base64.b64decode(kernel["binary"]))
     listing = subprocess.check_output([triton.knobs.nvidia.nvdisasm.path, "-c", "k.cubin"])
     return re.findall(r"/\*[0-9a-f]{4}\*/\s+(.*?) ?;", listing.decode())
 

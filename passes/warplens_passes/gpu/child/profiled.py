@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .running import compile_all, fault_of, launcher, replier, start_gpu
+from .running import fault_of, launcher, replier, start_gpu
 
 
 def main(path: str) -> None:
@@ -13,8 +13,6 @@ def main(path: str) -> None:
     with open(path, encoding="utf-8") as file:
         jobs = json.load(file)
     machine = start_gpu()
-    if "unavailable" not in machine:
-        compile_all([each["kernel"] for each in jobs])
     reply(machine)
     for job in () if "unavailable" in machine else jobs:
         try:

@@ -8,10 +8,12 @@ import sys
 from statistics import fmean
 from typing import Any
 
-from .running import compile_all, fault_of, launcher, replier, start_gpu
+from .running import fault_of, launcher, replier, start_gpu
 
-# This exceeds any L2 cache. Clearing it also keeps the GPU busy while the next launch is queued.
+# This exceeds any L2 cache.
 _FLUSH_BYTES = 256 << 20
+# These keep the GPU busy while a round is queued, so that no sample includes a wait for the host.
+_LEAD_FLUSHES = 12
 _SAMPLES = 5
 # Where its code lands in memory changes a kernel's time, so each is loaded several times.
 _COPIES = 5
@@ -28,28 +30,28 @@ def main() -> None:
 
 
 class Replay:
-    def start(self, launch: dict[str, Any], folder: str) -> dict[str, Any]:
-        machine = start_gpu()
-        if "unavailable" in machine:
-            return machine
+    def __init__(self) -> None:
+        self._machine = start_gpu()
+        self._kernels: dict[tuple[str, int], Any] = {}
+
+    def describe(self) -> dict[str, Any]:
+        return self._machine
+
+    def load(self, launch: dict[str, Any], folder: str) -> dict[str, Any]:
         import torch
 
         from .launches import load
 
         self._torch, self._grid = torch, launch["grid"]
+        self._kernels.clear()
         self._values, self._storages = load(launch, folder, "cuda")
         self._saved = [each.clone() for each in self._storages]
         self._flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
-        self._kernels: dict[tuple[str, int], Any] = {}
         self._written: set[int] = set()
-        return machine
-
-    def prepare(self, kernels: list[dict[str, Any]]) -> dict[str, Any]:
-        compile_all(kernels)
         return {}
 
     def _runner(self, kernel: dict[str, Any], copy: int = 0) -> Any:
-        key = kernel["path"], copy
+        key = kernel["digest"], copy
         if key not in self._kernels:
             self._kernels[key] = launcher(kernel, self._grid, self._values)
         return self._kernels[key]
@@ -77,22 +79,22 @@ class Replay:
         }
         return [each.clone() for each in self._storages]
 
-    def compare(self, a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
+    def compare(self, a: dict[str, Any], b: dict[str, Any], rounds: int) -> dict[str, Any]:
         """Compares every storage. It also reruns `a`, which atomics can make differ from itself."""
         from .comparing import distance
 
-        worst = {
-            "outputs": [(0, 0.0, 0.0)] * len(self._saved),
-            "own": [(0, 0.0, 0.0)] * len(self._saved),
-        }
+        worst: dict[str, Any] = {}
         for shifted in (False, True):
             reference = self._results(self._runner(a), shifted)
             for key, kernel in (("own", a), ("outputs", b)):
-                found = map(distance, reference, self._results(self._runner(kernel), shifted))
-                worst[key] = [max(pair, key=lambda d: d[::-1]) for pair in zip(worst[key], found)]
-        return {**worst, "written": sorted(self._written)}
+                found: list[Any] = [
+                    *map(distance, reference, self._results(self._runner(kernel), shifted))
+                ]
+                pairs = zip(worst.get(key, found), found)
+                worst[key] = [[max(both) for both in zip(*pair)] for pair in pairs]
+        return {**worst, "written": sorted(self._written), "rounds": self._rounds(a, b, rounds)}
 
-    def time(self, a: dict[str, Any], b: dict[str, Any], rounds: int) -> dict[str, Any]:
+    def _rounds(self, a: dict[str, Any], b: dict[str, Any], rounds: int) -> list[list[float]]:
         """Times both kernels. A round's figure is the mean without its best and worst sample.
 
         Chance decides which goes first. A fixed pattern beats against the GPU's own rhythms.
@@ -102,13 +104,15 @@ class Replay:
         for storage, data in zip(self._storages, self._saved):
             storage.copy_(data)
         for number in range((rounds + 1) * _SAMPLES):
+            for _ in range(0 if number % _SAMPLES else _LEAD_FLUSHES):
+                self._flush.zero_()
             turn = random.choice((-1, 1))
             runners = pairs[number // _SAMPLES % _COPIES]
             pending.append([self._timed(each) for each in runners[::turn]][::turn])
         self._torch.cuda.synchronize()
         times = [[start.elapsed_time(end) for start, end in pair] for pair in pending[_SAMPLES:]]
         groups = (times[n : n + _SAMPLES] for n in range(0, len(times), _SAMPLES))
-        return {"rounds": [[fmean(sorted(side)[1:-1]) for side in zip(*group)] for group in groups]}
+        return [[fmean(sorted(side)[1:-1]) for side in zip(*group)] for group in groups]
 
     def _timed(self, runner: Any) -> tuple[Any, Any]:
         for number in self._written:

@@ -1,13 +1,15 @@
-"""Readies the real GPU, and makes launchers of IR files. Timing and profiling both use it."""
+"""Readies the real GPU, and loads binaries. Timing and profiling both use it."""
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from . import signature
@@ -44,24 +46,20 @@ def start_gpu() -> dict[str, Any]:
     }
 
 
-def compile_all(kernels: Sequence[dict[str, Any]]) -> None:
-    """Fills Triton's cache for several at once. A failure shows when that one is run."""
-    import triton
-
-    def compile_(kernel: dict[str, Any]) -> None:
-        with suppress(Exception):
-            triton.compile(kernel["path"], target, kernel["options"])
-
-    target = triton.runtime.driver.active.get_current_target()
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(compile_, kernels))
-
-
 def launcher(kernel: dict[str, Any], grid: Sequence[int], values: list[Any]) -> Any:
-    import triton
+    """Loads what `Binary.for_child` describes."""
+    from triton.compiler import CompiledKernel
 
-    with open(kernel["path"], encoding="utf-8") as file:
-        refusal = signature.broken_promise(signature.parameters(file.read()), values)
-    if refusal:
+    if refusal := signature.broken_promise(kernel["parameters"], values):
         raise ValueError(refusal)
-    return triton.compile(kernel["path"], options=kernel["options"])[tuple(grid)]
+    types = dict(enumerate(kernel["types"]))
+    binary = (
+        "k.cubin" if json.loads(kernel["metadata"])["target"]["backend"] == "cuda" else "k.hsaco"
+    )
+    contents = {binary: base64.b64decode(kernel["binary"]), "k.json": kernel["metadata"].encode()}
+    with tempfile.TemporaryDirectory() as folder:
+        files = {name: os.path.join(folder, name) for name in contents}
+        for name, data in contents.items():
+            Path(files[name]).write_bytes(data)
+        loaded = CompiledKernel(SimpleNamespace(signature=types), files, kernel["digest"])
+    return loaded[tuple(grid)]

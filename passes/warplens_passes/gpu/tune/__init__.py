@@ -1,0 +1,1 @@
+"""Searches for a faster form of a saved kernel, and confirms it."""
