@@ -152,9 +152,7 @@ def test_a_finding_on_assumed_options_is_a_note(kit):
 
 
 def test_a_convert_in_a_loop(kit):
-    assert ("convert-in-loop", "warning", 89) in found(
-        kit.findings(CASES / "attn_spill_gfx942.ttgir")
-    )
+    assert ("convert-in-loop", "hint", 89) in found(kit.findings(CASES / "attn_spill_gfx942.ttgir"))
     text = (KERNELS / "convert_in_loop.sm90.ttgir").read_text()
     (said,) = messages(kit, text, "convert-in-loop")
     assert "on every iteration: 2 KiB, 4 barriers" in said
@@ -219,7 +217,8 @@ def test_lanes_far_apart_on_amd(kit):
     text = on_amd("wide_but_uncoalesced").replace(
         "[32, 2], warpsPerCTA = [1, 2]", "[64, 1], warpsPerCTA = [1, 2]"
     )
-    assert len(messages(kit, text, "uncoalesced-access")) == 2
+    (finding,) = (e for e in kit.findings(text).findings() if e.code == "uncoalesced-access")
+    assert len(finding.places) == 2
     (said,) = messages(kit, ir_of(kernels.copy, "gfx942", STEP=256), "uncoalesced-access")
     assert "4096 B apart, so one instruction touches 64 separate" in said
 

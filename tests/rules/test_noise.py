@@ -5,8 +5,10 @@ import re
 
 import pytest
 
-from support.kit import found, line_of, line_with, warplens
-from support.measuring import FAR_FROM_THE_ROOF, write_profile
+from support.kit import CASES, REWRITES, found, line_of, line_with, warplens
+from support.measuring import AT_THE_ROOF, FAR_FROM_THE_ROOF, write_profile
+from warplens_passes.base.findings import Share
+from warplens_passes.rules.framework.registry import all_rules
 
 NARROW = "narrow-access"
 COPY = """\
@@ -125,3 +127,95 @@ def test_check_ends_with_the_worst_findings(tmp_path):
         "  info     7% measured   narrow-access   k.ttgir:13",
         "Checked 2 files: 1 error, 1 warning, 1 note.",
     ]
+
+
+def test_shares_of_two_loops_dont_add_up():
+    shares = [Share(0.03, 0.06, loop=10), Share(0.02, 0.05, loop=90), Share(0.01, 0.02, loop=10)]
+    total = Share.total(shares)
+    assert (total.of_kernel, total.of_loop, total.loop) == pytest.approx((0.06, 0.08, 10))
+
+
+def test_a_kernel_at_the_memorys_roof_gets_only_a_note(kit, tmp_path):
+    analysis = kit.findings(profiled(tmp_path, COPY, {FIRST: 60}, roofs=AT_THE_ROOF))
+    assert found(analysis, NARROW) == [(NARROW, "info", FIRST)]
+
+
+def test_targets_share_a_finding_which_quotes_each(kit):
+    ttir = re.sub(r"#row = .*|, #row| attributes \{.*?\}", "", COPY)
+    finding = only(kit.findings(ttir, targets=["cuda:90", "hip:gfx942"]), NARROW)
+    said = finding.message, *(each.message for each in finding.related)
+    assert {target for each in said for target in re.findall(r"\((\w+):", each)} == {"cuda", "hip"}
+
+
+BANKS = "bank-conflict"
+ONE_READ = (
+    all_rules()[BANKS]
+    .example.bad.replace(
+        "    tt.store %p, %tile", "    %read = tt.load %p : !pointers\n    tt.store %p, %tile"
+    )
+    .replace("module ", "!pointers = tensor<32x32x!tt.ptr<f32>, #down>\nmodule ")
+)
+READ = line_with(ONE_READ, "%tile =")
+
+
+@pytest.mark.parametrize(
+    ("samples", "excess", "severity"), [(90, 3, "warning"), (2, 3, "hint"), (90, 0, "hint")]
+)
+def test_a_conflict_is_graded_by_what_the_gpu_counted(kit, tmp_path, samples, excess, severity):
+    analysis = kit.findings(profiled(tmp_path, ONE_READ, {READ: samples}, excess))
+    assert found(analysis, BANKS) == [(BANKS, severity, READ)]
+    assert ("the GPU counted none" in only(analysis, BANKS).message) == (not excess)
+
+
+def test_a_conflict_stays_silenced_once_it_is_compiled(kit):
+    text = re.sub(r"(%tile = .*)", rf"\1 // warplens: ignore[{BANKS}]", ONE_READ)
+    assert found(kit.findings(text), BANKS) == []
+
+
+LOOPED = "convert-in-loop"
+IN_A_LOOP = all_rules()[LOOPED].example.bad
+MOVED = line_with(IN_A_LOOP, "%moved =")
+
+
+@pytest.mark.parametrize(
+    ("is_dump", "samples", "severity"),
+    [(False, 30, "warning"), (True, 30, "info"), (True, 5, "hint")],
+)
+def test_a_layout_that_triton_chose_has_no_remedy(kit, tmp_path, is_dump, samples, severity):
+    if is_dump:
+        (tmp_path / "k.ttir").write_text("module {}\n")
+    analysis = kit.findings(profiled(tmp_path, IN_A_LOOP, {MOVED: samples}))
+    assert found(analysis, LOOPED) == [(LOOPED, severity, MOVED)]
+
+
+def test_a_round_trip_in_a_loop_is_one_finding(kit):
+    trip = """\
+      %there = ttg.convert_layout %tile : tensor<512xf32, #four> -> tensor<512xf32, #sum>
+      %moved = ttg.convert_layout %there : tensor<512xf32, #sum> -> tensor<512xf32, #four>
+      %next = arith.addf %sum, %moved : tensor<512xf32, #four>
+      scf.yield %next : tensor<512xf32, #four>
+    }
+    tt.store %p, %total"""
+    head, rest = IN_A_LOOP.split("      %moved =")
+    text = head.replace("f32, #sum>", "f32, #four>") + trip + rest.split("%p, %back")[1]
+    codes = LOOPED, "noop-convert"
+    assert found(kit.complete(text), *codes) == [("noop-convert", "warning", MOVED + 1)]
+    finding = only(kit.findings(text, ignore=["noop-convert"]), LOOPED)
+    assert len(finding.places) == 2
+
+
+@pytest.mark.parametrize(("samples", "severity"), [(10, "warning"), (1, "hint")])
+def test_a_proved_fix_is_graded_by_the_profile(kit, tmp_path, samples, severity):
+    text = (CASES / "convert_three_kinds.ttgir").read_text()
+    kernel = re.search(r"@(\w+)", text)[1]
+    (tmp_path / "k.ttgir").write_text(text)
+    write_profile(tmp_path / "k.ttgir", kernel, {16: {"barrier": samples}}, 0, FAR_FROM_THE_ROOF)
+    finding = only(kit.complete(tmp_path / "k.ttgir"), "noop-convert")
+    assert (finding.severity, finding.share.is_measured) == (severity, True)
+    assert finding.share.of_kernel == pytest.approx(samples / 100)
+
+
+def test_a_refactoring_is_offered_with_no_diagnostic_before_it_has_a_price(kit):
+    results = kit.run(kit.snapshot(REWRITES / "epilogue.sm90.before.ttgir").check())
+    assert found(results, "epilogue-convert") == []
+    assert "epilogue-convert" in [each.code for each in results.fixes()]

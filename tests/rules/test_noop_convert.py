@@ -130,7 +130,7 @@ def test_left_alone(kit, name):
 
 def test_the_worked_pair(kit):
     analysis = kit.check(REWRITES / "noop.sm90.before.ttgir")
-    assert found(analysis, CODE) == [(CODE, "hint", 23), (CODE, "hint", 24)]
+    assert found(analysis, CODE) == [(CODE, "hint", 23)]
     fix = next(fix for fix in analysis.fixes() if fix.code == CODE)
     assert (
         apply_edits(analysis.source.text, fix.edits)

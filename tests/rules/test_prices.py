@@ -30,7 +30,7 @@ def test_math_that_every_thread_would_repeat_is_a_harm(kit, compiled):
     assert offer.best.price.harms == (Harm(HarmKind.WORK, 6, 192, subject),)
     assert (offer.best.price.estimated, offer.best.price.cheaper) == (not compiled, False)
     assert f"from 6 to 192 {subject}" in offer.title
-    assert found(analysis, "noop-convert") == [("noop-convert", "hint", 20)]
+    assert found(analysis, "noop-convert") == []
     assert plainly_fixed(kit, REPLICATED, compile=compiled).text == REPLICATED
 
 

@@ -37,7 +37,8 @@ def repeated(times):
 @pytest.mark.slow
 def test_the_work_is_bounded_and_every_finding_is_still_given(kit, jobs):
     results = kit.run(kit.snapshot(repeated(24), listings=False).complete())
-    assert len(found(results, "noop-convert")) == 2 * 24
+    (finding,) = (each for each in results.findings() if each.code == "noop-convert")
+    assert len(finding.places) == 2 * 24
     assert jobs["CompileJob"] == 1 and jobs["VerifyJob"] <= 2 + 16
     last = results.fixes()[-1]
     assert (last.standing, last.edits) == (Standing.UNVETTED, ())

@@ -40,7 +40,7 @@ def fix_of(analysis, code):
         (
             "epilogue.sm90",
             "epilogue-convert",
-            "hint",
+            None,
             Standing.DOUBTFUL,
             "narrows stores from 128 to 32 bits",
         ),
@@ -59,7 +59,7 @@ def fix_of(analysis, code):
 def test_each_before_gets_its_fix(kit, name, code, severity, standing, said):
     analysis = kit.complete(REWRITES / f"{name}.before.ttgir")
     fix = fix_of(analysis, code)
-    assert {each[1] for each in found(analysis, code)} == {severity}
+    assert {each[1] for each in found(analysis, code)} == {severity} - {None}
     assert fix.standing is standing
     assert said in fix.title
     assert fix.refactoring == (code == "epilogue-convert")
@@ -145,14 +145,15 @@ def test_q_is_hoisted_on_amd_and_its_shared_memory_is_freed(kit):
     assert "-16 KiB shared" in fix.title
 
 
-def test_a_hoist_that_spills_is_no_warning_and_says_why(kit):
+def test_a_hoist_that_spills_is_an_action_with_no_diagnostic(kit):
     analysis = kit.complete(
         REWRITES / "hoist-local-load.sm90.before.ttgir", options={"maxnreg": 200}
     )
     fix = fix_of(analysis, "hoist-convert")
-    (finding,) = (each for each in analysis.findings() if each.code == "hoist-convert")
-    assert (finding.severity, fix.standing) == ("hint", Standing.DOUBTFUL)
-    assert "of spills" in finding.message
+    assert (found(analysis, "hoist-convert"), fix.standing) == ([], Standing.DOUBTFUL)
+    assert "of spills" in fix.title
+    # A fix in Python starts from these.
+    assert [fix.answers(each) for each in analysis.unreported() if each.code == fix.code] == [True]
 
 
 def test_an_amd_epilogue_of_several_ops_is_stored_with_no_shared_memory(kit):

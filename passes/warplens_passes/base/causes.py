@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 from typing import TypeVar
 
 from .findings import Finding, Related, Share
@@ -33,7 +31,7 @@ def _graded(place: Finding, total: Share | None) -> Finding:
 
 def _total(places: Sequence[Finding]) -> Share | None:
     shares = [each.share for each in places if each.share]
-    return reduce(add, shares) if shares else None
+    return Share.total(shares) if shares else None
 
 
 def with_places(first: Finding, others: Sequence[Finding]) -> Finding:
@@ -47,6 +45,14 @@ def with_places(first: Finding, others: Sequence[Finding]) -> Finding:
             message = _SAME if each.message == first.places[0].message else each.message
             related += [Related(each.span, message, each.file), *each.related]
     return replace(first, related=tuple(dict.fromkeys(related)), parts=(*first.places, *others))
+
+
+def speaking_for(first: Finding, others: Sequence[Finding], quoted: Iterable[Finding]) -> Finding:
+    """One finding stands for those of other builds, whose shares are of other times."""
+    news = (each for each in quoted if each.message != first.message)
+    quotes = [Related(each.span, each.message, each.file) for each in news]
+    first = with_places(first, [place for each in others for place in each.places])
+    return replace(first, related=tuple(dict.fromkeys((*first.related, *quotes))))
 
 
 def linked(items: Iterable[_T], keys_of: Callable[[_T], Iterable[Hashable]]) -> list[list[_T]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -40,12 +41,21 @@ class Share:
     # An estimate guesses how often loops run, so it also has the share of a main loop.
     of_loop: float = 0.0
     is_measured: bool = False
+    # This is where that loop starts in its module.
+    loop: int | None = None
 
-    def __add__(self, other: Share) -> Share:
+    @staticmethod
+    def total(shares: Sequence[Share]) -> Share:
+        """Shares of two loops don't add up, so it keeps the loop in which they are largest."""
+        loops: dict[int | None, float] = defaultdict(float)
+        for each in shares:
+            loops[each.loop] += each.of_loop
+        loop = max(loops, key=loops.__getitem__)
         return Share(
-            min(self.of_kernel + other.of_kernel, 1.0),
-            min(self.of_loop + other.of_loop, 1.0),
-            self.is_measured and other.is_measured,
+            min(sum(each.of_kernel for each in shares), 1.0),
+            min(loops[loop], 1.0),
+            all(each.is_measured for each in shares),
+            loop,
         )
 
 
@@ -62,13 +72,15 @@ class Grading:
     has_remedy: bool = True
     ceiling: Severity = Severity.WARNING
     floor: Severity = Severity.HINT
+    # Its fix is proved and has a good price, so taking it is worth while for a smaller share.
+    is_ready: bool = False
 
     def severity(self, share: Share) -> Severity:
         return min(self._by(share), self.floor.at_most(self.ceiling), key=lambda each: each.rank)
 
     def _by(self, share: Share) -> Severity:
         largest = max(share.of_kernel, share.of_loop)
-        if largest >= REAL_SHARE:
+        if largest >= (NOTED_SHARE if self.is_ready and self.has_remedy else REAL_SHARE):
             return (Severity.WARNING if self.has_remedy else Severity.INFO).at_most(self.ceiling)
         is_noted = self.has_remedy and largest >= NOTED_SHARE
         return (Severity.INFO if is_noted else Severity.HINT).at_most(self.ceiling)
@@ -176,6 +188,14 @@ class Finding:
     @property
     def rank(self) -> tuple[int, float]:
         return rank_of(self.severity, self.share)
+
+    def without_remedy(self) -> Finding:
+        """It is graded again, as a cost that this user can do nothing about."""
+        if self.grading is None or self.share is None:
+            return self.at_most(Severity.INFO)
+        grading = replace(self.grading, has_remedy=False)
+        parts = tuple(each.without_remedy() for each in self.parts)
+        return replace(self, severity=grading.severity(self.share), grading=grading, parts=parts)
 
     def at_most(self, ceiling: Severity) -> Finding:
         """It stays under the ceiling whatever its share comes to."""

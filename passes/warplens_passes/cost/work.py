@@ -89,10 +89,10 @@ class Work:
     def total(self) -> int:
         return self.costs.total()
 
-    def is_worth_saving(self, cost: int) -> bool:
+    def hides(self, saved: int) -> bool:
+        """Whether a saving would vanish behind the waits for global memory."""
         memory = sum(self.costs[Effort.GLOBAL, looped] for looped in (True, False))
-        share = _MEMORY_BOUND_SHARE if 2 * memory > self.total else NOTABLE_SHARE
-        return cost > 0 and cost >= share * self.total
+        return 2 * memory > self.total and saved < _MEMORY_BOUND_SHARE * self.total
 
     def add(self, effort: Effort, count: int, weight: int, loops: list[int]) -> None:
         """`weight` is for them all, and `loops` has the trips of each loop around them."""

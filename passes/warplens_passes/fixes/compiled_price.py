@@ -83,7 +83,7 @@ def compiled_price(
         False,
         rank,
         gain,
-        was.is_worth_saving(was.total - now.total),
+        was.hides(was.total - now.total),
     )
 
 

@@ -61,7 +61,7 @@ def estimated_price(
         True,
         (-widening, new_cost),
         gain,
-        given.is_worth_saving(given.total - left.total),
+        given.hides(given.total - left.total),
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from warplens_grammar.edits import Edit, apply_edits
 
-from ..base.findings import Finding, Fix, Related, Severity, Standing
+from ..base.findings import Finding, Fix, Grading, Related, Severity, Share, Standing
 from ..base.settings import Settings
 from ..compiler.build import Build, compile_plan, disassemble
 from ..compiler.plan import kernels_of, kernels_running, may_fuse, own_target, plans_for
@@ -17,7 +17,7 @@ from ..ir.model import Op
 from ..proof.prover import prove
 from ..proof.verdict import Outcome
 from ..rewrite.rewrite import Advice, Rewrite
-from ..rules.framework.context import ModuleContext
+from ..rules.framework.context import BuildContext, ModuleContext
 from ..rules.framework.registry import ask_rules
 from .compiled_price import compiled_price
 from .estimated_price import estimated_price
@@ -52,8 +52,17 @@ class Suggestion:
     def fixes(self) -> list[Fix]:
         return _fixes(self.before, self.rewrite, self.title, (), Standing.UNVETTED)
 
-    def finding(self) -> Finding:
-        return _finding(self.before, self.rewrite, Severity.HINT, self.rewrite.message)
+    @property
+    def is_harmful(self) -> bool:
+        """A refactoring usually loses, and is taken to until it has a price."""
+        return self.rewrite.advice is Advice.REFACTORING
+
+    def finding(self, compiled: BuildContext | None = None) -> Finding:
+        rewrite = self.rewrite
+        share = compiled.share(rewrite.op, _spared(rewrite, compiled)) if compiled else None
+        return _finding(
+            self.before, rewrite, rewrite.message, share, Grading(ceiling=Severity.HINT)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,23 +97,42 @@ class Offer:
         edits = tuple(map(self.before.unit.to_file, self.rewrite.edits))
         return _fixes(self.before, self.rewrite, self.title, edits, self.standing)
 
-    def finding(self) -> Finding:
-        best = self.best
-        rewrite, sentences = best.rewrite, [best.rewrite.message]
-        if best.price.harms:
-            sentences.append(f"The fix isn't recommended: it {best.price.harms_in_words}")
-        elif rewrite.caveat and not best.price.estimated:
-            sentences.append(rewrite.caveat)
-        return _finding(self.before, rewrite, self._severity(), ". ".join(sentences))
+    @property
+    def is_harmful(self) -> bool:
+        return bool(self.best.price.harms)
 
-    def _severity(self) -> Severity:
+    def finding(self, compiled: BuildContext | None = None) -> Finding:
+        """`compiled` is of the kernel that runs the op, once there is a build."""
+        rewrite, price = self.rewrite, self.best.price
+        sentences = [rewrite.message, "" if price.estimated else rewrite.caveat]
+        ceiling = self._ceiling()
+        if compiled:
+            ceiling = ceiling.at_most(compiled.ceiling)
+        if price.is_hidden and not (compiled and compiled.ranking.profile):
+            ceiling = Severity.HINT
+        grading = Grading(ceiling=ceiling, is_ready=self.standing is Standing.RECOMMENDED)
+        message = ". ".join(filter(None, sentences))
+        return _finding(self.before, rewrite, message, self._share(compiled), grading)
+
+    def _share(self, compiled: BuildContext | None) -> Share | None:
+        """The price knows what the fix adds elsewhere, so an estimate is held to its gain."""
+        rewrite, gain = self.rewrite, max(self.best.price.gain, 0.0)
+        if compiled is None:
+            return None if rewrite.skips_work else Share(gain)
+        saved = _spared(rewrite, compiled)
+        is_held = not (rewrite.skips_work or (compiled.ranking.profile and gain))
+        return compiled.share(rewrite.op, min(saved, gain) if is_held else saved)
+
+    def _ceiling(self) -> Severity:
         best = self.best
-        if not best.price.is_worth_having:
-            return Severity.HINT
         if self.standing is Standing.RECOMMENDED:
             return Severity.INFO if self.before.unit.policy.is_contrived else Severity.WARNING
         is_sound = best.rewrite.is_urged and best.price.cheaper and not best.price.harms
         return Severity.INFO if is_sound else Severity.HINT
+
+
+def _spared(rewrite: Rewrite, compiled: BuildContext) -> float:
+    return compiled.ranking.share(*rewrite.spared or (rewrite.op,)) * rewrite.part_spared
 
 
 def standing_of(advice: Advice, price: Price, exact: bool, provisional: bool = False) -> Standing:
@@ -127,9 +155,20 @@ def _fixes(
     ]
 
 
-def _finding(before: Reading, rewrite: Rewrite, severity: Severity, message: str) -> Finding:
+def _finding(
+    before: Reading, rewrite: Rewrite, message: str, share: Share | None, grading: Grading
+) -> Finding:
     related = tuple(Related(before.span_of(op), "the fix changes this too") for op in rewrite.also)
-    return Finding(rewrite.code, severity, before.span_of(rewrite.op), message, related)
+    return Finding(
+        rewrite.code,
+        grading.severity(share) if share else Severity.HINT,
+        before.span_of(rewrite.op),
+        message,
+        related,
+        share=share,
+        grading=grading,
+        cause=rewrite.cause,
+    )
 
 
 def rule_context(reading: Reading, settings: Settings) -> ModuleContext | None:

@@ -48,7 +48,8 @@ class Price:
     rank: tuple[int, ...] = ()
     # The share of the weighted cost that it saves. A loss is negative.
     gain: float = 0.0
-    is_worth_having: bool = False
+    # The kernel mostly waits for global memory, and the gain is small enough to hide behind that.
+    is_hidden: bool = False
 
     def __str__(self) -> str:
         changes = ", ".join(self.changes)

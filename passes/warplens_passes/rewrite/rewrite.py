@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -46,6 +46,11 @@ class Rewrite:
     survives: Callable[[Build], bool] | None = None
     # Whether it lets a run skip instructions, so that their count says nothing of its cost.
     skips_work: bool = False
+    # It saves this part of the time that these ops take. With none, that is the time of `op`.
+    spared: tuple[Op, ...] = ()
+    part_spared: float = 1.0
+    # The findings of rewrites with one cause are shown as one.
+    cause: Hashable = None
 
     @property
     def is_urged(self) -> bool:

@@ -2,10 +2,12 @@
 
 **Finds** a `local_load`, `local_store` or `local_alloc` with a conflict of four ways or more, from
 its register layout and its buffer's layout, given the widest instruction that those allow. Padded
-buffers, parts of a tile and gfx950's transposing reads aren't judged.
+buffers, parts of a tile and gfx950's transposing reads aren't judged. The accesses to buffers of
+one layout are one finding.
 
-**Harm.** An n-way conflict makes the access take n passes through the banks. It is only a hint
-where those are too small a share of the kernel's cost to be worth saving.
+**Harm.** An n-way conflict makes the access take n passes through the banks. With a profile, the
+passes that the GPU counted are what is at stake. It is at most a note where Triton chose the
+layouts and no swizzle helps, or the one that does has a harmful price.
 
 **Fix.** Changes `vec`, `perPhase` and `maxPhase` of the buffer's swizzle, where that saves a
 quarter of the passes over all the accesses that use it. The buffer's size stays the same. It is
@@ -17,7 +19,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from ..base.findings import Finding, Severity
+from ..base.findings import Finding, Grading, Severity, Share
 from ..base.target import Target
 from ..compiler.plan import kernels_running
 from ..cost.banks import NOTABLE_WAYS, banking
@@ -26,6 +28,7 @@ from ..ir.model import Module, Op
 from ..ir.staging import SharedAccess, shared_access
 from ..rewrite.rewrite import Advice, Rewrite
 from ..rewrite.swizzling import better_swizzle
+from ..targets.rates import Pipe
 from .framework.context import BuildContext, ModuleContext
 from .framework.rule import Example, Rule
 
@@ -67,25 +70,46 @@ def _layout_findings(context: ModuleContext) -> Iterator[Finding]:
     works = {op: estimated_work(context.module, op, target) for op, target in functions.items()}
     for access, ways, _ in found:
         work = works[access.op.function or access.op]
-        # One swizzle would mend all the accesses to buffers of this layout, so they count together.
-        cost = sum(
-            cost
-            for op, cost in work.conflicts_by_op.items()
-            if any(
-                v.type.encoding == access.buffer.type.encoding for v in (*op.operands, *op.results)
-            )
+        share = Share(work.conflicts_by_op[access.op] / max(work.total, 1))
+        is_hidden = work.hides(work.conflicts.total())
+        grading = Grading(ceiling=Severity.HINT if is_hidden else Severity.WARNING)
+        yield Finding(
+            CODE,
+            grading.severity(share),
+            reading.span_of(access.op),
+            _message(access, ways),
+            share=share,
+            grading=grading,
+            cause=access.buffer.type.encoding,
         )
-        severity = Severity.WARNING if work.is_worth_saving(cost) else Severity.HINT
-        yield Finding(CODE, severity, reading.span_of(access.op), _message(access, ways))
 
 
 def _findings(context: BuildContext) -> Iterator[Finding]:
-    """In TTIR, Triton chose the layouts and there is nothing to edit, so these are notes."""
-    build, lowered = context.build, context.lowered
-    if lowered.module is not build.plan.reading.module:
-        for access, ways in _conflicts(lowered.module, lowered.ops, build.target):
-            message = _message(access, ways).replace("this", "this op's", 1)
-            yield context.finding(CODE, access.op, message, severity=Severity.INFO)
+    """These replace the findings from the layouts. In TTIR there is no layout to edit."""
+    build, lowered, reading = context.build, context.lowered, context.build.plan.reading
+    is_editable = lowered.module is reading.module and not reading.translation.steps
+    helped, price = set(), partial(banking, target=build.target)
+    for access, ways in _conflicts(lowered.module, lowered.ops, build.target):
+        layout, message = access.buffer.type.encoding, _message(access, ways)
+        has_remedy = context.has_own_layouts or layout in helped
+        if (
+            not has_remedy
+            and is_editable
+            and better_swizzle(reading, lowered.module, access, price)
+        ):
+            has_remedy = True
+            helped.add(layout)
+        cost = context.ranking.cost_of(access.op.statement)
+        if cost and cost.measured and not any(e.excess_wavefronts for e in cost.measured):
+            message += ", but the GPU counted none"
+        yield context.slowdown(
+            CODE,
+            [access.op],
+            message.replace("this", "this op's", 1) if reading.unit.stage == "ttir" else message,
+            saved=context.ranking.share(access.op, pipe=Pipe.CONFLICT),
+            has_remedy=has_remedy,
+            cause=layout,
+        )
 
 
 def _rewrites(context: ModuleContext) -> Iterator[Rewrite]:
@@ -126,6 +150,7 @@ RULE = Rule(
     code=CODE,
     page=__doc__,
     example=Example(_EXAMPLE),
+    joins_targets=True,
     layout_findings=_layout_findings,
     findings=_findings,
     rewrites=_rewrites,

@@ -9,7 +9,8 @@ towards the kernel's peak.
 **Fix.** Runs the chain and the store in the matrix layout, with pointers and masks recomputed in
 it. On AMD, where that would narrow the stores, it goes through a layout that differs only within a
 warp. It is recommended on AMD when the price is good; that advice is from the compile, not from a
-run. On NVIDIA it usually loses, because the stores get narrower, so there it is only a refactoring.
+run. On NVIDIA it usually loses, because the stores get narrower, so there it is only a refactoring,
+with no diagnostic unless a price shows no harm.
 It isn't offered where the kernel may touch the stored memory again with no barrier between.
 """
 

@@ -10,8 +10,9 @@ so on every iteration. A buffer that is read in a loop also stays allocated for 
 **Fix.** Moves the op, with the invariant ops that feed it, to just after its source, and lets equal
 ops (a peeled iteration's, say) share the result. Or converts the narrower value instead, or
 recomputes the producer. A hoisted value stays in registers for the whole loop, so the price
-matters: with spills, hoisting loses. A convert goes after the wait of any asynchronous access, and
-a `local_load` whose index may be out of range stays in a loop that may not run.
+matters: with spills, hoisting loses, and is then an action with no diagnostic. A convert goes after
+the wait of any asynchronous access, and a `local_load` whose index may be out of range stays in a
+loop that may not run.
 """
 
 from __future__ import annotations
@@ -66,21 +67,23 @@ def _out_of_loop(reading: Reading, module: Module, op: Op) -> Rewrite | None:
     edits, twins = found.edits(reading)
     noun, verb = ("convert", "moves") if op.kind is ops.CONVERT else ("local_load", "reads")
     message = f"this {noun} {verb} the same {size(op.result.type.bytes)} on every iteration"
-    return Rewrite(CODE, op, f"Hoist {noun} out of loop", message, edits, tuple(twins))
+    title, cause = f"Hoist {noun} out of loop", frozenset((op, *twins)) if twins else None
+    return Rewrite(CODE, op, title, message, edits, tuple(twins), cause=cause)
 
 
 def _upwards(reading: Reading, found: Fold) -> Rewrite:
     op, moved = found.convert, size(found.convert.result.type.bytes)
+    left = sum(step.value.type.bytes for step in found.remaining)
     if found.kind == "recompute":
         title = "Recompute in the new layout and drop convert"
         message = f"this convert moves {moved} that can be produced in the new layout instead"
     else:
         passed = {step.op.kind for step in found.plan.of_kind("rebuild")}
         above = "broadcast" if ops.BROADCAST in passed else "widening cast"
-        fewer = size(sum(step.value.type.bytes for step in found.remaining))
         title = f"Hoist convert above {above}"
-        message = f"this convert moves {moved}; above the {above} it would move {fewer}"
-    return Rewrite(CODE, op, title, message, found.edits(reading))
+        message = f"this convert moves {moved}; above the {above} it would move {size(left)}"
+    part = max(1 - left / op.result.type.bytes, 0.0)
+    return Rewrite(CODE, op, title, message, found.edits(reading), part_spared=part)
 
 
 _EXAMPLE = """

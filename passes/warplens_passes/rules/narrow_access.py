@@ -99,5 +99,10 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
 """
 
 RULE = Rule(
-    code=CODE, page=__doc__, example=Example(_EXAMPLE), findings=_findings, promises=_promises
+    code=CODE,
+    page=__doc__,
+    example=Example(_EXAMPLE),
+    joins_targets=True,
+    findings=_findings,
+    promises=_promises,
 )

@@ -5,14 +5,15 @@ trip, with or without elementwise ops on the way; and one that ends a chain whic
 can replace. A free convert that a dot's type needs is not reported.
 
 **Harm.** An identity convert costs nothing at run time but hides which layouts really differ. Each
-leg of a round trip or chain may go through shared memory, with its barriers.
+leg of a round trip or chain may go through shared memory, with its barriers. One that costs
+nothing is only a hint.
 
 **Fix.** Drops the converts, and retypes the ops in between where they need it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -40,13 +41,22 @@ def _rewrites(context: ModuleContext) -> Iterator[Rewrite]:
         identical = movement_of(module, op) is Movement.IDENTICAL
         if op in covered:
             if identical:
-                yield replace(covered[op], op=op, message=_IDENTITY, also=())
+                yield replace(covered[op], op=op, message=_IDENTITY, also=(), spared=())
             continue
         with suppress(CannotEditError):
             rewrite = _folded(reading, module, op) or (_dropped(reading, op) if identical else None)
             if rewrite is not None:
+                rewrite = replace(rewrite, cause=_cause(module, rewrite))
                 covered.update(dict.fromkeys(rewrite.also, rewrite))
                 yield rewrite
+
+
+def _cause(module: Module, rewrite: Rewrite) -> Hashable:
+    """Two spellings of one layout are one cause, however many converts go between them."""
+    for op in (rewrite.op, *rewrite.also):
+        if movement_of(module, op) is Movement.IDENTICAL:
+            return frozenset(each.type.encoding for each in (op.operands[0], op.result))
+    return None
 
 
 def _folded(reading: Reading, module: Module, op: Op) -> Rewrite | None:
@@ -62,7 +72,10 @@ def _folded(reading: Reading, module: Module, op: Op) -> Rewrite | None:
     else:
         title = "Drop no-op round trip of converts" if others else "Drop no-op convert"
         message = "this converts back to a layout that the value already had: a round trip"
-    return Rewrite(CODE, op, title, message, found.edits(reading), others, advice)
+    spared = (op, *others)
+    part = max(1 - len(found.remaining) / len(spared), 0.0)
+    edits = found.edits(reading)
+    return Rewrite(CODE, op, title, message, edits, others, advice, spared=spared, part_spared=part)
 
 
 def _dropped(reading: Reading, op: Op) -> Rewrite | None:

@@ -2,7 +2,9 @@
 
 **Finds** a load, store or atomic in which no two lanes of a warp are closer than 128 bytes, as
 worked out from the addresses and the layout. If the distance is a stride that is known only at
-launch, and the lanes run across rows of 128 bytes or more, it is a note.
+launch, and the lanes run across rows of 128 bytes or more, it is at most a note. So is an
+access that is too small to fill the threads. The accesses that one layout spreads out are one
+finding.
 
 **Harm.** One instruction becomes a memory transaction for each lane, however wide it is.
 
@@ -17,7 +19,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..base.findings import Finding, Severity
-from ..cost.accesses import accesses
+from ..cost.accesses import Access, accesses
+from ..targets.rates import Pipe
 from .framework.context import BuildContext
 from .framework.rule import Example, Rule
 
@@ -44,15 +47,32 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
                 f"{access.bits // 8} B of each{remedy}"
             )
             # Too small to fill the threads, it is a few values at the edge of the real work.
-            minor = run == 1 and not all((*access.layout.lane, *access.layout.warp))
-            severity = Severity.INFO if minor else Severity.WARNING
-            yield context.finding(CODE, access.op, message, severity=severity)
+            is_sure = run > 1 or all((*access.layout.lane, *access.layout.warp))
         elif not known and run * width >= _LINE_BYTES:
             message = (
                 f"each lane of this {access.noun} is on another row, and so in another cache "
                 f"line unless the rows overlap{remedy}"
             )
-            yield context.finding(CODE, access.op, message, severity=Severity.INFO)
+            is_sure = False
+        else:
+            continue
+        finding = context.slowdown(
+            CODE,
+            [access.op],
+            message,
+            saved=_saved(context, access),
+            cause=access.type.encoding if run > 1 else None,
+        )
+        yield finding if is_sure else finding.at_most(Severity.INFO)
+
+
+def _saved(context: BuildContext, access: Access) -> float:
+    """A profile has the time of the wasted sectors. An estimate counts only the useful bytes."""
+    ranking, used = context.ranking, min(access.bits / 8 / _SECTOR_BYTES, 1 / 2)
+    if ranking.profile:
+        return ranking.share(access.op) * (1 - used)
+    wasted = ranking.share(access.op, pipe=Pipe.GLOBAL) * (1 / used - 1)
+    return wasted / (1 + wasted)
 
 
 def _least_gap(steps: list[int]) -> int:
@@ -78,4 +98,6 @@ module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
 }
 """  # noqa: E501
 
-RULE = Rule(code=CODE, page=__doc__, example=Example(_EXAMPLE), findings=_findings)
+RULE = Rule(
+    code=CODE, page=__doc__, example=Example(_EXAMPLE), joins_targets=True, findings=_findings
+)

@@ -147,6 +147,7 @@ def _rewrite(context: ModuleContext, branch: Branch, pack: int, vote: bool) -> R
         "The gain depends on how often that is so in your data",
         _has_branch(writer.result),
         skips_work=True,
+        spared=branch.arm,
     )
 
 

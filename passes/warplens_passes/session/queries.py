@@ -17,7 +17,7 @@ from ..compiler.plan import Plan, kernels_of, plans_for
 from ..compiler.process import UnavailableError
 from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer, shrink
-from ..cost.ranking import ranking_of
+from ..cost.ranking import ranking_of, steady_ranking
 from ..cost.work import NOTABLE_SHARE
 from ..fixes import offers
 from ..fixes.actions import Acted, ActionDraft, draft_actions, vet_action
@@ -191,6 +191,7 @@ async def explained(answers: Answers, plan: Plan) -> Explained:
     if build.has_code and answers.listings:
         # Hovers and lenses show it, and mustn't work it out on the thread that answers keystrokes.
         await asyncio.to_thread(ranking_of, build)
+        await asyncio.to_thread(steady_ranking, build)
     return Explained(build, findings)
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 from ..base.findings import Finding, Fix
 from ..base.settings import Settings
 from ..compiler.build import Build
-from ..compiler.plan import Plan, kernels_of
+from ..compiler.plan import Plan, kernels_of, kernels_running
 from ..compiler.reading import Reading
 from ..compiler.shrinking import Reproducer
 from ..cost.figures import Figures
@@ -20,13 +21,13 @@ from ..inputs.faults import faults, with_one_mismatch
 from ..inputs.source import Source
 from ..ir.model import Op
 from ..ir.unit import Unit
-from ..rules.framework.context import ChangeContext
+from ..rules.framework.context import BuildContext, ChangeContext
 from ..rules.framework.examining import Examined
 from ..rules.framework.registry import ask_rules
 from ..safety.coverage import Coverage
 from . import queries
 from .answers import Answers
-from .merging import merged
+from .merging import across_targets, best_explained, merged, without_remedy_at
 from .ports import Port, known_ports, refusal
 from .trials import known_remedies
 
@@ -118,9 +119,10 @@ class Results:
         """There is one for each cause."""
         return list(self._findings)
 
-    def places(self) -> list[Finding]:
-        """There is one for each place of each finding."""
-        return sorted((e for each in self._findings for e in each.places), key=lambda e: e.span)
+    def unreported(self) -> list[Finding]:
+        """A fix that does harm is still offered, but what it answers is no diagnostic."""
+        offers = (each for unit in self.source.units for each in self._shown_offers(unit))
+        return [each.finding() for each in offers if each.is_harmful and each.rewrite.message]
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -129,20 +131,35 @@ class Results:
             shown += [
                 replace(each, severity=chosen.get(each.code, each.severity))
                 for each in dict.fromkeys(self._findings_in(unit))
-                if self.settings.wants(each.code)
             ]
         return sorted(with_one_mismatch(shown), key=lambda finding: finding.span)
 
     def _findings_in(self, unit: Unit) -> list[Finding]:
         builds = self.finished_builds() if unit.policy.compiles_unasked else []
-        own = (build for build in builds if build.plan.reading.unit is unit)
-        found = [each for build in own for each in merged(unit, self._findings_of(build))]
+        own = {b: self._findings_of(b) for b in builds if b.plan.reading.unit is unit}
         rest = [each for where, each in self._refusals if where is unit]
-        placed = {(each.code, each.span) for each in (*found, *rest)}
-        rest += [each for each in self._faults[unit] if (each.code, each.span) not in placed]
-        rest += self._checked[unit].findings if unit in self._checked else ()
-        rest += [o.finding() for o in self._shown_offers(unit) if o.rewrite.message]
-        return found + merged(unit, rest)
+        told = (place for each in chain(rest, *own.values()) for place in each.places)
+        placed = {(each.code, each.span) for each in told}
+        unbuilt = self._checked[unit].findings if unit in self._checked else []
+        rest += [e for e in self._faults[unit] + unbuilt if (e.code, e.span) not in placed]
+        offers = self._shown_offers(unit)
+        sound = (each for each in offers if each.rewrite.message and not each.is_harmful)
+        rest += [each.finding(self._context_of(each, own)) for each in sound]
+        harmful = {(e.rewrite.code, e.finding().span) for e in offers if e.is_harmful}
+
+        def as_shown(findings: list[Finding]) -> list[Finding]:
+            wanted = (each for each in findings if self.settings.wants(each.code))
+            return [without_remedy_at(each, harmful) for each in merged(unit, wanted)]
+
+        found = across_targets({build: as_shown(each) for build, each in own.items()})
+        return best_explained(found + as_shown(rest))
+
+    def _context_of(self, offer: queries.Proposed, builds: Iterable[Build]) -> BuildContext | None:
+        kernels = kernels_running(offer.before, offer.rewrite.op)
+        ready = (each for each in builds if each.plan in self._explained and each.has_code)
+        return next(
+            (BuildContext(b, self.settings) for b in ready if b.plan.kernel in kernels), None
+        )
 
     def _findings_of(self, build: Build) -> list[Finding]:
         found = list(filter(None, [self.failure_of(build)]))

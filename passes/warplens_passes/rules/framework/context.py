@@ -69,6 +69,12 @@ class BuildContext:
         """Whether the user chose the layouts, in Gluon or by hand, and so can choose others."""
         return has_own_layouts(self.build.plan.reading)
 
+    @property
+    def ceiling(self) -> Severity:
+        """A kernel that was measured at the memory's roof would only wait longer for its data."""
+        profile = self.ranking.profile
+        return Severity.INFO if profile and profile.roofs.is_at_memory_roof else Severity.WARNING
+
     def finding(
         self,
         code: str,
@@ -126,7 +132,8 @@ class BuildContext:
             text = message if isinstance(message, str) else message(op)
             share = self.share(op, saving)
             made = self.finding(code, op, text, related, rests_on=rests_on, share=share)
-            places.append(replace(made, grading=Grading(has_remedy, made.severity), cause=cause))
+            grading = Grading(has_remedy, made.severity.at_most(self.ceiling))
+            places.append(replace(made, grading=grading, cause=cause))
         return as_one(places)
 
     def share(self, op: Op, saved: float) -> Share:
@@ -135,7 +142,8 @@ class BuildContext:
         loop = ranking.loop_around(op)
         if ranking.profile or loop is None or loop.trips is not None or loop.share < _MAIN_LOOP:
             return Share(saved, is_measured=ranking.profile is not None)
-        return Share(saved, min(saved / loop.share, 1.0))
+        start = loop.op.statement.start if loop.op.statement else None
+        return Share(saved, min(saved / loop.share, 1.0), loop=start)
 
     def _savings(
         self, ops: list[Op], saved: float | Callable[[Op], float] | None

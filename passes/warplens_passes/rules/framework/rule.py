@@ -65,6 +65,10 @@ class Rule:
     # Markdown for users, whose first line is the summary. It is the docstring of the rule's file.
     page: str | None
     example: Example
+    # Its causes are the same on every target, so the worst target's finding speaks for the rest.
+    joins_targets: bool = False
+    # These rules explain the same cost better. It leaves them an op on which they are as grave.
+    yields_to: tuple[str, ...] = ()
     # What follows from TTGIR without a compile.
     layout_findings: Callable[[ModuleContext], Iterable[Finding]] | None = None
     # What stops a launch. It is also asked about a trap, and about a build with no `lowered`.

@@ -15,11 +15,12 @@ from ...base.source_file import SourceFile
 from ...gpu.emitting import SourceFault, SourceFrame
 from ...inputs.python_file import PythonFile
 from ...inputs.python_origins import PythonPlace
-from ...rules import epilogue_convert, hoist_convert, noop_convert, options_ignored
+from ...rules import bank_conflict, epilogue_convert, hoist_convert, noop_convert, options_ignored
 from .instance import Instance
 
-# Only Gluon lets its user place converts, so in Triton's own language these have no remedy.
 _ABOUT_CONVERTS = (epilogue_convert.CODE, hoist_convert.CODE, noop_convert.CODE)
+# Only Gluon lets its user place converts and choose swizzles.
+_MENDED_IN_GLUON = (*_ABOUT_CONVERTS, bank_conflict.CODE)
 
 
 def findings_of(instance: Instance) -> Iterator[Finding]:
@@ -66,8 +67,9 @@ def _moved(instance: Instance, finding: Finding, frames: tuple[PythonPlace, ...]
         if there != place:
             message = instance.in_users_words(other.message, there.file)
             related.append(Related(there.span, message, there.file))
-    has_no_remedy = finding.code in _ABOUT_CONVERTS and not instance.is_gluon
-    if has_no_remedy or not instance.is_chosen:
+    if finding.code in _MENDED_IN_GLUON and not instance.is_gluon:
+        finding = finding.without_remedy()
+    if not instance.is_chosen:
         finding = finding.at_most(Severity.INFO)
     message = instance.in_users_words(finding.message, place.file)
     if finding.code not in FAULTS and str(instance.target) not in message:

@@ -181,7 +181,7 @@ def _answerable(instance: Instance, file: SourceFile) -> Iterator[_Asked]:
         frames = origins.frames_of(op) if op else ()
         return None if any(PythonFile.of(e.file).silences(code, e.span) for e in frames) else op
 
-    for finding in results.findings():
+    for finding in (*results.findings(), *results.unreported()):
         fixes = python_fixes_by_code().get(finding.code, [])
         fixes = [each for each in fixes if instance.is_gluon or not each.needs_gluon]
         spans = [finding.span, *(each.span for each in finding.related)] if fixes else []

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...base.causes import linked, with_places
-from ...base.findings import Finding, Related
+from ...base.causes import linked, speaking_for
+from ...base.findings import Finding
 from ...base.settings import Settings
 from ...base.source_file import SourceFile
 from ...base.wording import count
@@ -86,9 +86,7 @@ def _speaking_for(
     """It quotes the worst for each other target, and what else this launch has at these places."""
     targets, quoted = {instance.target}, []
     for other, its in rest:
-        is_news = its is instance or its.target not in targets
-        if is_news and not its.fault and other.message != finding.message:
-            quoted.append(Related(other.span, other.message, other.file))
+        if (its is instance or its.target not in targets) and not its.fault:
+            quoted.append(other)
         targets.add(its.target)
-    finding = with_places(finding, [place for other, _ in rest for place in other.places])
-    return replace(finding, related=tuple(dict.fromkeys((*finding.related, *quoted))))
+    return speaking_for(finding, [other for other, _ in rest], quoted)
