@@ -13,8 +13,8 @@ from warplens_passes.base.files import InputError
 from warplens_passes.compiler.compilers import Compilers
 from warplens_passes.gpu.bench import Bench
 from warplens_passes.gpu.child import signature
+from warplens_passes.gpu.overrides import report
 from warplens_passes.gpu.saved import Kernel, Saved
-from warplens_server.cli.run import report
 
 NORM = f"{EXAMPLES / 'kernels.py'}::layer_norm"
 SIGNATURE = "*fp16:16, *fp16:16, *fp16:16, *fp16:16, i32:16, fp32, BLOCK=256"
@@ -135,17 +135,23 @@ async def test_bench_refuses_a_gpu_of_the_other_vendor(folder, tmp_path):
 
 def test_the_report_adds_up_processes_and_takes_each_ones_last_count(folder):
     saved = Saved.read(folder)
-    own = {"name": "update", "identity": saved.identity}
+    own = {"event": "launched", "name": "update", "folder": str(folder)}
     events = [
         {**own, "by": "1", "counts": {"edited": 2}},
         {**own, "by": "1", "counts": {"edited": 3}},
         {**own, "by": "2", "counts": {"edited": 4}},
-        {"name": "other", "identity": "", "by": "3", "counts": {"stock": 1}},
+        {**own, "name": "other", "folder": "", "by": "3", "counts": {"stock": 1}},
     ]
     path = saved.file("ttgir")
-    assert report(events, {saved.identity: saved}, {saved.identity: Kernel.read(path, saved)}) == (
+    edited = {folder: Kernel.read(path, saved)}
+    assert report(events, [saved], edited, 0) == (
         [f"update: 7 launches used {path}", "other: 1 launch ran unedited"],
         False,
+    )
+    crash = [{**own, "event": "compiling"}]
+    assert report(crash, [saved], edited, 134) == (
+        [f"the program died while it compiled {path}"],
+        True,
     )
 
 

@@ -15,11 +15,11 @@ from .child.dumps import SOURCE
 _Event = dict[str, Any]
 
 
-def totals_of(events: list[_Event], kind: str, key: str) -> dict[str, Counter[str]]:
-    """Adds up the last report of each of the hook's tallies, for each value of `key`."""
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
+def totals_of(events: list[_Event], kind: str, *keys: str) -> dict[tuple[str, ...], Counter[str]]:
+    """Adds up the last report of each of the hook's tallies, for each value of those fields."""
+    totals: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for each in {event["by"]: event for event in events if event["event"] == kind}.values():
-        totals[each[key]].update(each["counts"])
+        totals[tuple(each[key] for key in keys)].update(each["counts"])
     return dict(totals)
 
 
@@ -30,7 +30,7 @@ def settle_counts(events: list[_Event]) -> list[str]:
         notes[each["folder"]].append(each)
     lines = [f"{each['name']}: not saved: {each['fault']}" for each in notes.pop("", ())]
     trials = 0
-    for name, counts in totals_of(events, "counted", "folder").items():
+    for (name,), counts in totals_of(events, "counted", "folder").items():
         path = Path(name, LAUNCH_FILE)
         try:
             manifest = _counted(LAUNCH_FORMAT.read(path), counts, path.with_name(SOURCE).exists())

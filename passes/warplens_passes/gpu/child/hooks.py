@@ -6,15 +6,15 @@ leaves Triton's cache as stock Triton would, and catches launches from a warm ca
 
 from __future__ import annotations
 
-import atexit
-import os
 import sys
 from typing import Any
 
 from . import calls, events, signature, trials
+from .overriding import Override
 from .patching import after_import
 from .probe import has_torch_for
 from .recording import Recorder
+from .swapping import metadata_of, stages_of
 
 # A kernel's own arguments come after the grid's three, the stream, the function, two of metadata
 # and two hooks.
@@ -34,7 +34,7 @@ def install() -> None:
         return
     if "dump" in job:
         calls.install(_warmed_up)
-        trials.install()
+    trials.install()
     after_import("triton.compiler.compiler", lambda module: _patch(module.CompiledKernel, job))
 
 
@@ -67,81 +67,36 @@ def _warmed_up(kernel: Any, call: calls.Call) -> None:
 
 class _Launcher:
     def __init__(self, kernel: Any, launch: Any, job: dict[str, Any]) -> None:
-        self._kernel, self._launch, self._job = kernel, launch, job
-        self._metadata = {**kernel.metadata._asdict(), "target": vars(kernel.metadata.target)}
-        self._stages = {
-            stage: kernel.asm[stage] for stage in ("ttir", "ttgir") if stage in kernel.asm
-        }
-        self._identity = signature.identity(next(iter(self._stages.values()), ""), self._metadata)
-        self._override = job.get("overrides", {}).get(self._identity)
-        self._edited: Any = None
-        self._promised: list[tuple[str, str, int]] = []
-        self._launches: dict[str, int] = {}
-        self._is_noted = False
+        self._kernel, self._launch = kernel, launch
+        self._metadata, self._stages = metadata_of(kernel), stages_of(kernel)
+        self._override = None if "dump" in job else Override(kernel)
         self._recorder = Recorder(self._stages, self._metadata)
+        self._is_noted = False
         self._handed: events.Handed | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._launch, name)
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        grid, stream = list(arguments[:3]), arguments[3]
-        values = list(
-            signature.flattened(self._kernel.src.signature.values(), arguments[_PREAMBLE:])
-        )
-        if "dump" in self._job:
-            if all(grid) and self._is_wanted:
-                self._recorder.launched([int(each) for each in grid], values)
+    def __call__(self, *arguments: Any) -> Any:
+        types = self._kernel.src.signature.values()
+        values = list(signature.flattened(types, arguments[_PREAMBLE:]))
+        if self._override:
+            return self._override.launch(self._kernel, self._launch, arguments, values)
+        grid = [int(each) for each in arguments[:3]]
+        if all(grid) and "ttgir" in self._stages and events.is_wanted(self._metadata["name"]):
+            self._recorder.launched(grid, values)
+            # Of an autotuner's trials, only the winner gets a recipe.
+            if not trials.is_trying():
                 self._hand_over(grid)
-        elif self._override:
-            edited = self._compiled()
-            refusal = signature.broken_promise(self._promised, values)
-            self._count(refusal or "edited")
-            if not refusal:
-                return edited[tuple(grid)](*values, stream=stream)
-        else:
-            self._count("stock")
-        return self._launch(*arguments, **keywords)
-
-    def _count(self, outcome: str) -> None:
-        """Counts a launch. It reports at exit, and also at each doubling in case of a kill."""
-        if not self._launches:
-            atexit.register(self._report)
-        count = self._launches[outcome] = self._launches.get(outcome, 0) + 1
-        if not count & (count - 1):
-            self._report()
-
-    def _report(self) -> None:
-        own = {"name": self._metadata["name"], "identity": self._identity, "counts": self._launches}
-        events.note({"event": "launched", "by": f"{os.getpid()}-{id(self)}", **own})
-
-    def _compiled(self) -> Any:
-        if self._edited is None:
-            import triton
-
-            with open(self._override["path"], encoding="utf-8") as file:
-                self._promised = signature.parameters(file.read())
-            edited = triton.compile(self._override["path"], options=self._override["options"])
-            edited._init_handles()
-            edited._warplens = edited._run
-            self._edited = edited
-        return self._edited
-
-    @property
-    def _is_wanted(self) -> bool:
-        return "ttgir" in self._stages and events.is_wanted(self._metadata["name"])
+        return self._launch(*arguments)
 
     def _hand_over(self, grid: list[int]) -> None:
-        """Of an autotuner's trials, only the winner gets a recipe."""
-        call = calls.current()
-        if trials.is_trying():
-            return
-        if not self._is_noted and self._is_wanted:
+        if not self._is_noted:
             self._is_noted = True
-            warmed = vars(self._kernel).get("_warplens_recipe")
+            call, warmed = calls.current(), vars(self._kernel).get("_warplens_recipe")
             recipe = calls.recipe_of(call) if call and call.function else warmed
             if recipe:
-                own = {"recipe": recipe, "grid": [int(each) for each in grid], "launch": None}
+                own = {"recipe": recipe, "grid": grid, "launch": None}
                 self._handed = events.Handed(self._stages, self._metadata, **own)
         if self._handed:
             self._handed.count()

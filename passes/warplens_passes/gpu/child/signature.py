@@ -44,16 +44,21 @@ def _entries(text: str, start: int) -> tuple[list[str], int]:
     return [each for each in entries if each], start
 
 
-def parameters(text: str) -> list[tuple[str, str, int]]:
-    """Gives each parameter's name, its type, and the number it is promised to be a multiple of."""
+def attributes(text: str) -> list[tuple[str, str]]:
+    """Gives each parameter's name, and the text of its type and attributes."""
     plain = without_locations(text)
     found = _KERNEL.search(plain)
+    entries = _entries(plain, found.end())[0] if found else ()
+    return [(name.strip(), rest) for name, _, rest in (each.partition(":") for each in entries)]
+
+
+def parameters(text: str) -> list[tuple[str, str, int]]:
+    """Gives each parameter's name, its type, and the number it is promised to be a multiple of."""
     listed = []
-    for entry in _entries(plain, found.end())[0] if found else ():
-        name, _, rest = entry.partition(":")
+    for name, rest in attributes(text):
         promise = re.search(r"tt\.divisibility = (\d+)", rest)
         type_ = re.sub(r"\s*\{.*\}$", "", rest.strip(), flags=re.DOTALL)
-        listed.append((name.strip(), type_, max(int(promise[1]), 1) if promise else 1))
+        listed.append((name, type_, max(int(promise[1]), 1) if promise else 1))
     return listed
 
 
