@@ -8,6 +8,8 @@ import sys
 import pytest
 
 from support.kit import ROOT, warplens
+from support.stand_in import PROGRAMS, edit_modern, ship_edits
+from warplens_passes.gpu.saved import Saved
 
 pytestmark = pytest.mark.gpu
 
@@ -15,10 +17,14 @@ PROGRAM = [sys.executable, ROOT / "tests/data/programs/train.py"]
 
 
 @pytest.fixture(scope="module")
-def dumped(tmp_path_factory):
+def gpu():
     probe = [sys.executable, "-c", "import torch; assert torch.cuda.is_available()"]
     if subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("it needs PyTorch and an NVIDIA GPU")
+
+
+@pytest.fixture(scope="module")
+def dumped(gpu, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dump")
     done = warplens("dump", "-o", folder, "--", *PROGRAM)
     assert (done.returncode, done.stdout) == (0, "4.0\n"), done.stderr
@@ -115,3 +121,55 @@ def test_a_profile_finds_the_known_hot_lines_and_outlives_a_fault(dumped, tmp_pa
         hottest = max(found[kernel]["ops"], key=lambda op: sum(op["stalls"].values()))
         assert text in program.read_text().split("\n")[hottest["python"]["line"] - 1]
     assert found["stream"]["roofs"]["dram"] > 0.8 > found["iterate"]["roofs"]["dram"]
+
+
+MODERN = [sys.executable, PROGRAMS / "modern.py"]
+
+
+def modern_results(factor):
+    scalars = (2.0**-40 + 16) * factor
+    return {
+        "matmul": [128.0 * factor],
+        "laid_out": [factor],
+        "scalars": [scalars],
+        "doubled": [factor],
+    }
+
+
+@pytest.fixture(scope="module")
+def modern(gpu, tmp_path_factory):
+    """A dump with TMA, Gluon, wide scalars and an autotuner, in which every kernel is edited."""
+    folder = tmp_path_factory.mktemp("modern")
+    done = warplens("dump", "-o", folder, "--", *MODERN)
+    assert (done.returncode, json.loads(done.stdout or "0")) == (0, modern_results(2)), done.stderr
+    edit_modern(folder)
+    return folder
+
+
+def test_modern_launches_are_saved_and_counted(modern):
+    saved = {each.kernel: each for each in Saved.launched_within(modern)}
+    assert {name: [launch.count for launch in each.launches] for name, each in saved.items()} == {
+        "matmul": [1], "laid_out": [1], "scalars": [1], "doubled": [1, 2],
+    }  # fmt: skip
+    assert (saved["doubled"].is_chosen, len(Saved.within(modern))) == (True, 5)
+    assert saved["matmul"].replayable().arguments[2].descriptor.shape == [256, 256]
+    assert saved["scalars"].launch.arguments[2].value == 2**63 + 5
+    # The trials wrote to the output, and what was saved of it is from before them.
+    output = saved["doubled"].folder / f"data/{saved['doubled'].launch.data[1]}.bin"
+    assert (output.read_bytes(), output.stat().st_nlink > 1) == (bytes(4 * 8192), True)
+
+
+def test_modern_kernels_are_overridden(modern):
+    done = warplens("run", "--override", modern, "--", *MODERN)
+    assert (done.returncode, json.loads(done.stdout or "0")) == (0, modern_results(4)), done.stderr
+    assert "nanobind" not in done.stderr
+
+
+def test_modern_kernels_are_shipped(modern, tmp_path):
+    ship_edits(tmp_path / "tuned_kernels", Saved.within(modern))
+    code = f"import tuned_kernels, runpy; runpy.run_path({str(MODERN[1])!r}, run_name='__main__')"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert json.loads(done.stdout or "0") == modern_results(4), done.stderr
+    assert "tuned_kernels" not in done.stderr

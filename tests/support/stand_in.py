@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from support.kit import ROOT, warplens
+from warplens_passes.gpu.shipping import ship
 
 PROGRAMS = ROOT / "tests/data/programs"
 
@@ -24,3 +25,21 @@ def on_stand_in(python, program, *command, arch="90", env=None):
             env = {**os.environ, "TRITON_CACHE_DIR": scratch, **env}
             done = subprocess.run(words, env=env, capture_output=True, text=True)
         return done, [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def edit_modern(dump):
+    """Makes each kernel of modern.py multiply by 4, two of them with another layout as well."""
+    layouts = {
+        "matmul": {"swizzlingByteWidth = 128": "swizzlingByteWidth = 64"},
+        "scalars": {'num-warps" = 4': 'num-warps" = 2', "warpsPerCTA = [4]": "warpsPerCTA = [2]"},
+    }
+    for path in dump.glob("*/*.ttgir"):
+        text = path.read_text()
+        for old, new in {"2.000000e+00": "4.000000e+00", **layouts.get(path.stem, {})}.items():
+            assert old in text
+            text = text.replace(old, new)
+        path.write_text(text)
+
+
+def ship_edits(folder, kernels):
+    return ship(folder, [(each, each.file("ttgir").read_text(), {}, "None.") for each in kernels])
