@@ -26,14 +26,13 @@ TOWARD_ZERO = partial(arithmetic.rounded_toward_zero, is_for_amd=False)
 DIVMOD = partial(arithmetic.divided_by_helper, helper="f")
 
 
-def line_after(change, line):
+def line_after(change, line, head=f"{TRITON}    x = tl.load(p)\n    "):
     """The change is made to the statement's value, or to all of an augmented assignment."""
 
     def at_statement(flow, node):
         whole = flow.script.statement_of(node)
         return change(flow, whole if isinstance(whole, ast.AugAssign) else whole.value)
 
-    head = f"{TRITON}    x = tl.load(p)\n    "
     return edited(at_statement, f"{head}¦{line}\n").removeprefix(head).rstrip()
 
 
@@ -61,6 +60,12 @@ def line_after(change, line):
 )
 def test_an_edit_keeps_the_order_of_operations(change, before, after):
     assert line_after(change, before) == after
+
+
+def test_a_helper_keeps_its_spelling_of_the_language():
+    head = TRITON.replace(", C: tl.constexpr", "") + "    "
+    after = line_after(arithmetic.with_exp2, "return tl.sigmoid(scale)", head)
+    assert after == f"return 1 / (1 + tl.exp2(scale * -{E}))"
 
 
 @pytest.mark.parametrize(

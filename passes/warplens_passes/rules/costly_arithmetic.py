@@ -136,10 +136,9 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
         first = group[0]
         whole = _whole(group)
         saved = min(whole, _room(context.ranking))
+        waits = "mostly waits" if context.ranking.profile else "seems to wait mostly"
         doubt = (
-            ""
-            if saved > whole / 2
-            else ". The kernel mostly waits for memory, so this gains little"
+            "" if saved > whole / 2 else f". The kernel {waits} for memory, so this gains little"
         )
         promotion = first.promotion
         source = promotion and (promotion.value.op or promotion.value.block.owner)

@@ -68,7 +68,8 @@ _MAKERS = frozenset(
     ]
 )
 _ALIASES = ("tl", "gl", "ttgl")
-_OF_THE_LANGUAGE = ("arange", "constexpr", "convert_layout", "load", "program_id", "store", "where")
+_OF_THE_LANGUAGE = {"arange", "constexpr", "convert_layout", "load", "program_id", "store", "where"}
+_OF_THE_LANGUAGE |= MATH
 
 
 @dataclass(frozen=True)
