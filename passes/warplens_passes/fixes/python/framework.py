@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 import importlib
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from warplens_grammar.edits import Edit
 
@@ -33,6 +34,17 @@ class HostLaunch:
     # These name the keywords that the call passed, and those that the kernel's wrappers added.
     passed: frozenset[str]
     supplied: frozenset[str]
+
+    @classmethod
+    def of(cls, record: Mapping[str, Any], is_in_file: bool) -> HostLaunch:
+        """It takes a source.json, and whether the call is in the file that is being fixed."""
+        site = record["site"]
+        return cls(
+            LaunchSite(site["function"], site["callee"], site["line"]),
+            "" if is_in_file else site["file"],
+            frozenset(record["call"]["keywords"]),
+            frozenset(record["supplied"]),
+        )
 
 
 @dataclass(frozen=True)

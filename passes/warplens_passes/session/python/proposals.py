@@ -28,7 +28,6 @@ from ...fixes.repairing import UNVETTED
 from ...inputs.python_file import PythonFile
 from ...inputs.python_origins import PythonPlace
 from ...ir.model import Op
-from ...rewrite.python.configuring import LaunchSite
 from ...rewrite.python.flow import NameFlow
 from ...rewrite.python.script import Script, UnsafeEditError
 from ...rewrite.rewrite import Advice
@@ -199,12 +198,7 @@ def _host_launch(instance: Instance) -> HostLaunch:
     """A copy of the kernel's file has the launches of the original too."""
     record, site, sources = instance.recipe.data, instance.recipe.data["site"], instance.sources
     path = instance.path if site["file"] == record["kernel"]["file"] else Path(site["file"])
-    return HostLaunch(
-        LaunchSite(site["function"], site["callee"], site["line"]),
-        "" if sources.at(path) is sources.own else site["file"],
-        frozenset(record["call"]["keywords"]),
-        frozenset(record["supplied"]),
-    )
+    return HostLaunch.of(record, sources.at(path) is sources.own)
 
 
 def _op_at(instance: Instance, span: Span) -> Op | None:
