@@ -124,7 +124,7 @@ class Remedy:
 
     def _words(self) -> str:
         timed = listed([spelled(each) for each in self.search.timed])
-        timed = f"its autotuner timed {timed}, and found this config faster" if timed else ""
+        timed = f"its autotuner has {timed} too, and chose this config" if timed else ""
         if better := self.better:
             doubt = "" if better.is_sure or not better.speedup else ", but time it"
             return "; ".join(filter(None, [_said(better) + doubt, timed]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from warplens_grammar.edits import apply_edits
 
@@ -176,13 +176,15 @@ class _Walker:
     settings: Settings
     make: Maker
     found: Search
+    # These steps gave the same TTGIR, so they aren't taken again from another config.
+    idle: list[Options] = field(default_factory=list)
 
     async def walk(self, way: Way, start: Options) -> None:
         best, last = self.found.best, None
         if best and best.cures and best.is_sure:
             return
         tuning = self.build.plan.reading.unit.file.autotuning
-        for step in way:
+        for step in [each for each in way if each not in self.idle]:
             changes = {**start, **step}
             if tuning and tuning.is_measured and tuning.lists(changes):
                 self.found.timed.append(changes)
@@ -191,6 +193,7 @@ class _Walker:
                 return
             made = await self.make(changes)
             if made and made.plan is self.build.plan:
+                self.idle.append(step)
                 continue
             trial = await trial_of(self.tunable, self.build, made, changes, self.settings)
             self.found.trials.append(trial)

@@ -83,3 +83,9 @@ def remedy(code: str, is_gluon: bool) -> str:
     """It is empty where there is nothing to add to the finding."""
     text = (_GLUON if is_gluon else _TRITON).get(code) or _BOTH.get(code, "")
     return text.format(tl="gl" if is_gluon else "tl")
+
+
+def after_trials(code: str) -> str:
+    """It leaves out the options, for a finding that none of them removed."""
+    is_too_large = code in ("register-spill", "shared-memory-limit", "launch-limit")
+    return "Shrink a block size; `warplens sweep` compares configs" if is_too_large else ""

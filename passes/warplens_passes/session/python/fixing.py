@@ -12,7 +12,7 @@ from ...base.sharing import SharedWork
 from ...base.tasks import all_of
 from ...fixes.applying import Considered, FixOutcome, Selection
 from ...fixes.python.framework import PythonFix, Warrant, python_fixes_by_code
-from ...fixes.python.remedies import remedy
+from ...fixes.python.remedies import after_trials, remedy
 from ...inputs.python_file import PythonFile
 from ...rules.framework.registry import all_rules
 from .proposals import PythonProposal as PythonProposal
@@ -79,8 +79,9 @@ def advice(snapshot: PythonSnapshot, finding: Finding) -> str:
     reason = next(iter(reasons), found.refusals.get(place, "") if is_own else "")
     python = PythonFile.of(finding.file or snapshot.file)
     around = (each for each in python.kernels if python.span(each.node).touches(finding.span))
-    is_gluon, is_cured = any(e.is_gluon for e in around), any(e.cures for e in finding.tried)
-    text = "" if is_cured else remedy(finding.code, is_gluon)
+    text = remedy(finding.code, any(each.is_gluon for each in around))
+    if finding.tried:
+        text = "" if any(each.cures for each in finding.tried) else after_trials(finding.code)
     sentences = [text, f"There is no quick fix, as {reason}" if reason else ""]
     return ". ".join(filter(None, sentences))
 
