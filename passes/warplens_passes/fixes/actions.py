@@ -12,7 +12,7 @@ from warplens_grammar.tree import Span
 from ..base.findings import Finding, Fix, Severity, Standing
 from ..base.settings import Settings
 from ..base.tasks import all_of
-from ..compiler.build import Build, disassemble
+from ..compiler.build import Build, count_live_registers, disassemble
 from ..compiler.plan import kernels_of, may_fuse
 from ..compiler.reading import Reading
 from ..proof.prover import prove
@@ -86,7 +86,7 @@ def draft_actions(
 ) -> list[ActionDraft]:
     """Only the rules that found something are asked, and an action needs a finding on its op."""
     reading, context = build.plan.reading, BuildContext(build, settings)
-    if not (build.has_code and reading.unit.policy.is_editable) or reading.translation.steps:
+    if not (build.lowered and reading.unit.policy.is_editable) or reading.translation.steps:
         return []
     severities = {
         (each.code, place.span): each.severity
@@ -109,10 +109,15 @@ async def actions_of(build: Build, settings: Settings, codes: Collection[str]) -
 
     def ask() -> list[ActionDraft]:
         context = BuildContext(build, settings)
-        hooks = (rule.findings for code, rule in all_rules().items() if code in codes)
+        rules = [rule for code, rule in all_rules().items() if code in codes]
+        hooks = [e.limits for e in rules] + [e.findings for e in rules if build.has_code]
         return draft_actions(build, [e for hook in hooks if hook for e in hook(context)], settings)
 
-    return await asyncio.to_thread(ask) if build.has_code else []
+    if build.resources and build.resources.usage.spill_bytes:
+        # A spill's finding and its share rest on the machine code.
+        build = await disassemble(build, settings.timeout)
+        build = await count_live_registers(build, settings.timeout)
+    return await asyncio.to_thread(ask) if build.lowered else []
 
 
 async def actions_in(

@@ -89,6 +89,10 @@ def compiled_price(
 
 def machine_price(before: Build, after: Build) -> Price:
     """It leads with the count of machine instructions, as PTX hides what arithmetic costs."""
+    if before.is_trap:
+        return Price(
+            (f"it launches, with {size(after.data.shared_bytes)} shared",), (), True, False
+        )
     if not (before.machine and after.machine):
         return compiled_price(before, after)
     old, new = before.machine.instructions, after.machine.instructions

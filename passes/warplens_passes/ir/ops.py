@@ -140,7 +140,7 @@ WARP_GROUP_DOT = _row("ttng.warp_group_dot", "a b accumulator accumulates?",
                       T.DOT, T.GIVES_DATA, T.ASYNC, T.READS_SHARED, T.KEEPS_BUFFERS)
 DOT_WAIT = _row("ttng.warp_group_dot_wait", "values*",
                 T.KEEPS_VALUES, T.GIVES_DATA, T.KEEPS_BUFFERS)
-_row("ttng.tc_gen5_mma",
+TENSOR_CORE_DOT = _row("ttng.tc_gen5_mma",
      "a b accumulator token? accumulates predicate barriers* barrier_predicates*",
      T.DOT, T.ASYNC, T.READS_SHARED, T.ON_TENSOR_CORE_QUEUE)
 _row("ttng.tc_gen5_mma_scaled",
@@ -203,7 +203,7 @@ OFFSET_VIEW = _row("ttg.memdesc_subview", "buffer offsets*", T.VIEW)
 _row("ttg.memdesc_reinterpret", "buffer", T.VIEW)
 TENSOR_MEMORY_ALLOC = _row("ttng.tmem_alloc", "value?", T.ALLOCATES)
 _row("ttng.tmem_load", "buffer token?", T.GIVES_DATA)
-_row("ttng.tmem_store", "buffer token? value predicate")
+TENSOR_MEMORY_STORE = _row("ttng.tmem_store", "buffer token? value predicate")
 
 # Waits, barriers and hints.
 GPU_BARRIER = _row("gpu.barrier", "", T.SYNCHRONISES, T.BARRIER, T.PORTABLE)

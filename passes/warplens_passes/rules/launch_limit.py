@@ -18,12 +18,14 @@ trap, so Warplens shows no registers, spills or instructions for it.
 
 **Remedy.** Use a smaller accumulator, fewer stages of it, or a left operand that stays in shared
 memory; fewer warps; or a lower `maxnreg` and fewer registers for each partition. Warplens
-[tries the neighbouring configs](fixes.md#other-configs), and names one that launches.
+[tries the neighbouring configs](fixes.md#other-configs), and names one that launches. In TTGIR,
+an action moves a left operand to shared memory.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from ..base.findings import Finding, Severity
 from ..base.options import Options
@@ -36,6 +38,9 @@ from ..cost.tensor_memory import columns_in_use, tensor_memory_map
 from ..ir.model import Op
 from ..ir.naming import described
 from ..ir.partitions import Partition, partitions_of
+from ..rewrite.left_operand import is_left_operand, move_to_shared
+from ..rewrite.rewrite import Action
+from ..rewrite.warrant import Warrant
 from ..targets.hardware import Limits
 from ..targets.limits import MAX_THREADS_PER_BLOCK, allocated_registers, limits_for, most_registers
 from .framework.context import BuildContext
@@ -162,6 +167,25 @@ def _dropped_request(context: BuildContext, op: Op, limits: Limits) -> list[Find
     return [context.finding(CODE, op, message)]
 
 
+def _actions(context: BuildContext) -> Iterator[Action]:
+    build = context.build
+    if not (build.is_trap and build.lowered and build.plan.reading.unit.stage == "ttgir"):
+        return
+    alive = [each.op for each in at_peak(tensor_memory_map(build.lowered))]
+    for alloc in filter(is_left_operand, alive):
+        yield Action(
+            op=alive[0],
+            also=(alloc,),
+            title=f"Keep the left operand {described(alloc.result)} in shared memory",
+            warrant=Warrant.OPTIONS,
+            caveat="the dot reads the same tile from another memory",
+            change=partial(move_to_shared, alloc=alloc),
+            idle=lambda _, after: (
+                "" if after.occupancy and after.occupancy.blocks else "it still can't launch"
+            ),
+        )
+
+
 def _errors(context: BuildContext) -> int:
     return sum(1 for _ in _limits(context))
 
@@ -202,5 +226,6 @@ RULE = Rule(
     page=__doc__,
     example=Example(_EXAMPLE),
     limits=_limits,
+    actions=_actions,
     tunable=Tunable(amount=_errors, outcome=_outcome, ways=_ways),
 )

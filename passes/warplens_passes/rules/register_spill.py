@@ -11,23 +11,30 @@ and a few bytes are only a hint.
 **Remedy.** Warplens [tries the neighbouring configs](fixes.md#other-configs). The finding is a
 warning if one of them is sure to be faster, or if the spill is heavy. Otherwise use more warps
 or smaller tiles, so that each thread holds less; shorten the life of a large tensor; or lift a cap
-such as `maxnreg` or `waves_per_eu`. Give a partition more registers; the default one gets what the
-workers leave.
+such as `maxnreg` or `waves_per_eu`. For a partition, an action moves over the registers that
+another doesn't need; the default partition gets what the workers leave.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..base.findings import Finding, Grading, Severity
 from ..base.options import Options
 from ..base.wording import count, listed
+from ..compiler.build import Build
 from ..cost.partitions import PartitionUsage, partition_usage
+from ..cost.register_split import split_for
 from ..cost.registers import Pressure, pressure
 from ..cost.spills import Spills, spills_among
 from ..ir.model import Op
 from ..ir.naming import described
+from ..ir.partitions import Partition
+from ..rewrite.editor import Editor
+from ..rewrite.rewrite import Action
+from ..rewrite.warrant import Warrant
 from ..targets.instructions import InstructionKind
 from ..targets.rates import Pipe
 from ..targets.usage import Usage
@@ -44,6 +51,7 @@ from .framework.tunable import (
 )
 
 CODE = "register-spill"
+SPLIT_CAVEAT = "only the partitions' registers change"
 _MOST_TENSORS = 3
 # A partition's spills are left out if they are less than this share of another's.
 _NOTABLE_SHARE = 0.25
@@ -114,7 +122,7 @@ def _at_peak(
     related = []
     if found:
         largest = found.tensors[:_MOST_TENSORS]
-        anchor, line = next(iter(found.peak.loops), found.peak), context.build.line_of(found.peak)
+        anchor, line = _place_of(found), context.build.line_of(found.peak)
         message += f". Pressure peaks at `{found.peak.name}` on line {line}"
         shares = [f"{described(each.value)} takes {each.registers}" for each in largest]
         message += f", where {listed(shares)}" if shares else ""
@@ -131,6 +139,10 @@ def _at_peak(
     made = context.finding(CODE, anchor, message, related, rests_on=rests_on, share=share)
     grading = _grading(context, spills, made.severity)
     return replace(made, severity=grading.severity(share), grading=grading, cause=made.span)
+
+
+def _place_of(found: Pressure) -> Op:
+    return next(iter(found.peak.loops), found.peak)
 
 
 def _grading(context: BuildContext, spills: Spills, ceiling: Severity) -> Grading:
@@ -161,6 +173,41 @@ def _ways(context: BuildContext, options: Options) -> list[Way]:
     return [*(caps + warps if is_capped else warps + caps), fewer_stages(options)]
 
 
+def _actions(context: BuildContext) -> Iterator[Action]:
+    build = context.build
+    usages = partition_usage(build) if build.plan.reading.unit.stage == "ttgir" else ()
+    for needy in (each.partition for each in usages if each.spills and each.spills.stored):
+        if split := split_for(needy, usages):
+            found = pressure(build, needy)
+            yield Action(
+                op=_place_of(found) if found else needy.first,
+                title=split_title(needy, split),
+                warrant=Warrant.OPTIONS,
+                caveat=SPLIT_CAVEAT,
+                change=partial(_request, owner=needy.owner, split=split),
+                idle=still_spills,
+            )
+
+
+def split_title(needy: Partition, split: Sequence[int]) -> str:
+    if needy.index is None:
+        return f"Leave the default partition more registers, by asking for {list(split)}"
+    return f"Give {needy.name} {split[needy.index]} registers"
+
+
+def _request(editor: Editor, owner: Op, split: Sequence[int]) -> None:
+    pattern = r"requestedRegisters\s*=\s*array<i32:\s*([^>]*)>"
+    editor.replace_text(editor.written(owner), pattern, ", ".join(map(str, split)))
+
+
+def still_spills(before: Build, after: Build) -> str:
+    """A split that Triton drops may spill less too, so the partitions must still have caps."""
+    if not all(each.cap for each in partition_usage(after)):
+        return "Triton drops such a request"
+    old, new = (e.resources.usage.spill_bytes or 0 if e.resources else 0 for e in (before, after))
+    return "" if new < old else "it spills no less"
+
+
 def _in_loops(spills: Spills) -> str:
     if not spills.in_loops:
         return ", none of it inside a loop"
@@ -189,5 +236,6 @@ RULE = Rule(
     page=__doc__,
     example=Example(_EXAMPLE),
     findings=_findings,
+    actions=_actions,
     tunable=Tunable(amount=_spilled, outcome=_outcome, ways=_ways),
 )
