@@ -12,7 +12,7 @@ from ..compiler.plan import called_by
 from ..ir.model import Op
 from ..ir.partitions import worker_around
 from ..ir.trips import trip_count
-from ..targets.instructions import Instruction
+from ..targets.instructions import Instruction, InstructionKind
 
 # A loop with unknown bounds is taken to be long enough to outweigh the code around it.
 _ASSUMED_TRIPS = 32
@@ -79,9 +79,16 @@ class Executed:
             shared = sorted(ours & theirs, key=lambda key: -theirs[key])
             # The largest ops decide, as a few of a small op's instructions may have moved.
             ratios = [ours[key] / theirs[key] for key in shared[:3]]
+            # A change may halve most of the arithmetic, but leaves the matrix work as it is.
+            if (own := self._products(loop)) and (twins := other._products(twin)):
+                ratios = [own / twins]
             if ratios and (ratio := statistics.median_low(ratios)) >= _UNROLLED:
                 found[loop] = ratio
         return found
+
+    def _products(self, loop: Op) -> int:
+        matrix = (each for each in self.runs if each.instruction.kind is InstructionKind.MATRIX)
+        return sum(each.times for each in matrix if each.loop is loop)
 
     def _by_op(self, loop: Op) -> Counter[tuple[str, ...]]:
         counts: Counter[tuple[str, ...]] = Counter()
