@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..ir import ops
-from ..ir.buffers import is_parameter, sources_of
-from ..ir.model import Op, Value
-from ..ir.traits import Trait, is_elementwise, is_global_access
+from ..ir.model import Op
+from ..ir.pointers import bases_of
+from ..ir.traits import Trait, is_elementwise
 
 # The bits of `ttg.barrier`'s address spaces for global reads and writes.
 _GLOBAL = 0b110
@@ -58,36 +58,12 @@ def _may_race(first: Op, second: Op) -> bool:
     ):
         return False
     if not (_writes(first) and _reads(second)):
-        ours, theirs = _bases(first), _bases(second)
+        ours, theirs = bases_of(first), bases_of(second)
         if ours is not None and theirs is not None and not ours & theirs:
             return False
     forwards, backwards = _barriers_between(first, second)
     in_one_loop = any(second.is_inside(loop) for loop in first.loops)
     return not (forwards or _updates_in_place(first, second)) or (in_one_loop and not backwards)
-
-
-def _bases(access: Op) -> set[Value] | None:
-    """Gives the function's arguments that its addresses come from, or None if that isn't known."""
-    pending = access.operands_as("pointer" if is_global_access(access) else "descriptor")
-    seen, found = set(pending), set()
-    while pending:
-        value = pending.pop()
-        op = value.op
-        if is_parameter(value):
-            found.add(value)
-            continue
-        passes = op is not None and (
-            op.kind in (ops.ADD_POINTER, ops.SPLAT, ops.CONVERT, ops.RESHAPE, ops.TRANSPOSE)
-            or op.has(Trait.RENAMES)
-        )
-        sources = op.operands[:1] if op and passes else sources_of(value)
-        if op is not None and sources is None and op.kind is ops.MAKE_DESCRIPTOR:
-            sources = [op.operand("pointer")]
-        if sources is None:
-            return None
-        pending += [each for each in sources if each not in seen]
-        seen.update(sources)
-    return found or None
 
 
 def _barriers_between(first: Op, second: Op) -> tuple[bool, bool]:
