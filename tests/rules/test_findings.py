@@ -269,7 +269,8 @@ def test_an_unpipelined_load_on_amd(kit):
         f"%now = ttg.convert_layout {tile} : {source} -> {wanted}\n{dot.replace(operand, '%now')}"
     )
     (said,) = messages(kit, text.replace(dot, direct), "unpipelined-load")
-    assert said.startswith("warning: the dot waits for this load")
+    # No cause is known, and so no remedy.
+    assert said.startswith("info: the dot waits for this load")
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,15 @@ class Remark:
     # This is ptxas's own code, such as C7510.
     number: str = ""
 
+    @property
+    def is_serialising(self) -> bool:
+        """Releases of ptxas number these differently, and word them alike."""
+        return self.is_from_ptxas and "instructions are serialized" in self.text
+
+    @property
+    def blames_a_call(self) -> bool:
+        return self.is_serialising and " call" in self.text
+
 
 @dataclass(frozen=True)
 class Failure:
