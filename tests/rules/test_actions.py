@@ -10,6 +10,7 @@ from warplens_passes.fixes.applying import Selection
 from warplens_passes.gpu.tune.remedies import actions
 from warplens_passes.rewrite.rewrite import Action
 from warplens_passes.rewrite.warrant import Warrant
+from warplens_passes.rules.framework.manual import explanations
 from warplens_passes.rules.framework.registry import all_rules
 from warplens_passes.rules.framework.rule import Example, Rule
 
@@ -42,6 +43,7 @@ def use_rule(monkeypatch):
             )
 
         rule = Rule(code=CODE, page="", example=Example(""), findings=findings, actions=actions)
+        monkeypatch.setitem(explanations(), CODE, "")
         monkeypatch.setitem(all_rules(), CODE, rule)
 
     return use

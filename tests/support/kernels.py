@@ -45,17 +45,18 @@ def batched(a, b, c):
 _CONSTANTS = {"M": 64, "N": 64, "K": 32, "P": "ieee", "SHIFT": 0, "STEP": 1, "WRAP": False}
 
 
-def ir_of(kernel, target, element="fp16", unaligned=(), stage="ttgir", **settings):
+def ir_of(kernel, target, element="fp16", unaligned=(), stage="ttgir", types=(), **settings):
     """`settings` are the kernel's constants in capitals, and compile options."""
     parsed = parse_target(target)
     arch = int(parsed.arch) if parsed.backend == "cuda" else parsed.arch
     gpu = GPUTarget(parsed.backend, arch, parsed.warp_size)
     names = kernel.arg_names
-    constants = {name: settings.pop(name, _CONSTANTS[name]) for name in names if name.isupper()}
+    constants = {name: settings.pop(name, _CONSTANTS.get(name)) for name in names if name.isupper()}
     types = {
         "index": "*i32",
         **dict.fromkeys("abc", f"*{element}"),
         **dict.fromkeys(constants, "constexpr"),
+        **dict(types),
     }
     aligned = (n for n, name in enumerate(names) if name not in (*unaligned, *constants))
     promises = {(n,): [["tt.divisibility", 16]] for n in aligned}
