@@ -106,15 +106,21 @@ def test_a_masked_branch_keeps_the_old_value_unless_it_adds_zeros():
         if n:
             a = tl.load(p, s > 0)
             x = tl.dot(a, a, x)
-            y += tl.dot(a, y)
+            if G:
+                y += tl.dot(a, y)
     """
     assert edited(body, pipelining.masked_branch, ast.If) == [
         "x = y = p",
         "wanted = n != 0",
         "a = tl.load(p, wanted & (s > 0), other=0.0)",
         "x = tl.dot(a, a, x)",
-        "y = tl.where(wanted, y + (tl.dot(a, y)), y)",
+        "if G:",
+        "    y = tl.where(wanted, y + (tl.dot(a, y)), y)",
     ]
+    with pytest.raises(UnsafeEditError, match="other constants"):
+        edited(
+            body.replace("tl.dot(a, y)", "tl.atomic_add(p, 1)"), pipelining.masked_branch, ast.If
+        )
 
 
 @pytest.mark.parametrize(

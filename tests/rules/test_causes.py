@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 
 import pytest
 
@@ -265,6 +266,13 @@ def test_a_print_in_the_loop_is_the_cause(kit):
     (finding,) = said(kit, text, STALL, targets=["sm_80"])
     assert "pipelines no loop that has a print" in finding.message
     assert fixed(kit, text, STALL, targets=["sm_80"]).text.count("tt.print") == 1
+
+
+@pytest.mark.parametrize(("depth", "severities"), [(256, ["warning"]), (128, ["info"]), (64, [])])
+def test_a_short_loop_has_little_to_gain_from_a_pipeline(kit, tmp_path, depth, severities):
+    path = launched(tmp_path, problem("loop_not_pipelined"), None, None, None, None, depth, 64)
+    shutil.copy(PROBLEMS / "loop_not_pipelined.json", path.with_suffix(".json"))
+    assert [each.severity for each in said(kit, path, STALL)] == severities
 
 
 @LONG

@@ -2,8 +2,8 @@
 
 **Finds** a global load in an innermost loop whose tile reaches a dot in the same iteration, if
 other loads of the loop are pipelined, or if `num_stages` is above 1 and one of the causes below is
-there. A loop with no dot gets a hint. Loops that are known to run under three times are left out,
-unless they are partly pipelined.
+there. A loop with no dot gets a hint. One that is known to run under eight times gets at most a
+note, and under three times nothing, unless it is partly pipelined.
 
 **Harm.** Every iteration waits for the whole latency of that load, which undoes the pipelining of
 the others.
@@ -24,6 +24,7 @@ On TTGIR an action runs Triton's pipeliner again, so there is none once any loop
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -50,7 +51,9 @@ MASKING_IDENTITY = "x + 0 * 0 = x, except for -0"
 OTHER_ORDER = "wrong results until every caller passes it so"
 EARLY_LOADS = "wrong results if an iteration loads what an earlier one stores"
 # A shorter loop is over before a pipeline is full.
-_FEWEST_TRIPS, _FEWEST_WITHOUT_DOT = 3, 8
+_FEWEST_TRIPS = 3
+# A shorter loop spends much of its time on filling the pipeline.
+_AMPLE_TRIPS = 8
 _PIPELINER = ("add_assign_latencies", "add_schedule_loops", "add_stream_pipeline", "add_pipeline")
 
 
@@ -65,11 +68,15 @@ def _causes(context: BuildContext) -> Iterator[list[WaitedLoad]]:
     yield from groups.values()
 
 
+def _trips(context: BuildContext, stall: WaitedLoad) -> float:
+    cost = context.ranking.loop_at(stall.loop.statement)
+    return math.inf if cost is None or cost.trips is None else cost.trips
+
+
 def _is_worth_saying(context: BuildContext, stall: WaitedLoad) -> bool:
-    unit, cost = context.build.plan.reading.unit, context.ranking.loop_at(stall.loop.statement)
-    fewest = _FEWEST_WITHOUT_DOT if stall.obstacle is Obstacle.NO_DOT else _FEWEST_TRIPS
-    is_short = cost is not None and cost.trips is not None and cost.trips < fewest
-    if is_short or is_from_gluon(context.build.plan.reading):
+    unit = context.build.plan.reading.unit
+    fewest = _AMPLE_TRIPS if stall.obstacle is Obstacle.NO_DOT else _FEWEST_TRIPS
+    if _trips(context, stall) < fewest or is_from_gluon(context.build.plan.reading):
         return False
     if stall.obstacle is Obstacle.NO_DOT:
         # TTGIR by itself may be Gluon's, which has no pipeliner.
@@ -91,7 +98,8 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
             related=related + [(op, "this one is pipelined") for op in first.ahead],
         )
         is_guessed = not first.ahead and not _is_told(build, first.loop)
-        ceiling = Severity.INFO if is_guessed else Severity.WARNING
+        is_short = _trips(context, first) < _AMPLE_TRIPS
+        ceiling = Severity.INFO if is_guessed or is_short else Severity.WARNING
         yield found.at_most(Severity.HINT if first.obstacle is Obstacle.NO_DOT else ceiling)
 
 

@@ -94,6 +94,11 @@ def _masked_statement(
     flow: NameFlow, statement: ast.stmt, branch: ast.If, name: str
 ) -> Iterator[Edit]:
     script = flow.script
+    if isinstance(statement, ast.If):
+        _require_constant_choice(flow, statement)
+        for each in (*statement.body, *statement.orelse):
+            yield from _masked_statement(flow, each, branch, name)
+        return
     if not isinstance(statement, ast.Assign | ast.AugAssign):
         raise UnsafeEditError("the branch has more than assignments")
     target, *others = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
@@ -124,6 +129,17 @@ def _masked_statement(
     if closing:
         end = script.span(statement).end
         yield Edit(Span(end, end), closing)
+
+
+def _require_constant_choice(flow: NameFlow, choice: ast.If) -> None:
+    """The IR shows only the arm that this launch takes, so the source must vouch for both."""
+    if not all(flow.is_constexpr(own) for e in names_in(choice.test) for own in flow.sources(e)):
+        raise UnsafeEditError("the branch has another branch inside it")
+    for node in ast.walk(choice):
+        call = called(flow, node)
+        is_effect = call and not (call.is_pure or call.name in ("dot", "load", "sum"))
+        if is_effect or isinstance(node, ast.FloorDiv | ast.Mod):
+            raise UnsafeEditError("with other constants, the branch may do more than compute")
 
 
 def _masked_load(script: Script, load: Called, name: str) -> list[Edit]:
