@@ -112,7 +112,7 @@ def install() -> None:
         return
     by_name: dict[str, list[dict[str, Any]]] = {}
     try:
-        with open(os.path.join(_HERE, INDEX), encoding="utf-8") as file:
+        with open(os.path.join(_HERE, INDEX), "rb") as file:
             index = json.load(file)
         if index["version"] != INDEX_VERSION:
             raise ValueError(f"it has version {index['version']}, not {INDEX_VERSION}")
