@@ -15,7 +15,7 @@ from warplens_passes.ir.converts import converts, movement_of
 from warplens_passes.ir.layouts.derived import spelled_out
 from warplens_passes.ir.layouts.linear import LinearLayout
 from warplens_passes.ir.layouts.movement import Movement
-from warplens_passes.ir.layouts.swizzles import swizzled
+from warplens_passes.ir.layouts.swizzles import swizzled, swizzled_tile
 from warplens_passes.ir.staging import shared_access
 from warplens_passes.targets.instructions import InstructionKind
 
@@ -134,3 +134,48 @@ def test_bank_conflicts_and_swizzles_agree_with_tritons_own(kit):
         )
         ways[ours] += 1
     assert {1, 2, 4, 8} <= ways.keys()
+
+
+def test_the_shared_layouts_that_triton_3_6_cant_give_agree_with_a_later_ones(kit):
+    writer, plain = (
+        Writer(0),
+        "#ttg.swizzled_shared<{vec = 2, perPhase = 1, maxPhase = 4, order = [0]}>",
+    )
+    writer.define(f"ttg.local_alloc : () -> !ttg.memdesc<64xf32, {plain}, #smem, mutable>")
+    shapes, elements = ("64x128", "256x128", "128x256"), {"i8": 8, "f16": 16, "f32": 32}
+    for shape, element, span, turned in product(shapes, elements, (32, 64, 128), ("true", "false")):
+        if (shape, element, span, turned) != ("64x128", "i8", 128, "true"):
+            shared = f"#ttg.nvmma_shared<{{swizzlingByteWidth = {span}, transposed = {turned}, elementBitWidth = {elements[element]}}}>"
+            writer.define(
+                f"ttg.local_alloc : () -> !ttg.memdesc<{shape}x{element}, {shared}, #smem, mutable>"
+            )
+    (reading,) = kit.verify(module(writer, "cuda:80")).readings.values()
+    buffers = [op.result.type for op in reading.module.ops if op.name == "ttg.local_alloc"]
+    assert len(buffers) >= 54
+    for each in buffers:
+        assert swizzled_tile(each) == reading.module.layout(each) is not None, each.text
+
+
+_BY_MATRICES = """
+#mma = #ttg.nvidia_mma<{versionMajor = 3, versionMinor = 0, warpsPerCTA = [4, 1], instrShape = [16, 32, 8]}>
+module attributes {"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"} {
+  tt.func public @k(%out: !tt.ptr<bf16>) {
+    %buffer = ttg.local_alloc : () -> BUFFER
+    %tile = ttg.local_load %buffer : BUFFER -> tensor<64x64xbf16, LHS>
+    %p = tt.splat %out : !tt.ptr<bf16> -> tensor<64x64x!tt.ptr<bf16>, LHS>
+    tt.store %p, %tile : tensor<64x64x!tt.ptr<bf16>, LHS>
+    tt.return
+  }
+}
+""".replace("LHS", "#ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 1}>")
+
+
+def test_a_read_is_judged_as_the_ldmatrix_that_it_becomes(kit):
+    """An H100 counted these two ways, which plain loads wouldn't have had."""
+    shared = "#ttg.swizzled_shared<{vec = 8, perPhase = 1, maxPhase = 4, order = [0, 1]}>"
+    buffer = f"!ttg.memdesc<64x64xbf16, {shared}, #ttg.shared_memory, mutable>"
+    (build,) = kit.builds(_BY_MATRICES.replace("BUFFER", buffer), listings=False)
+    read = build.lowered.module
+    (access,) = filter(None, (shared_access(read, op) for op in read.ops))
+    assert any("ldmatrix" in each.opcode for each in build.listing.own(access.op.statement))
+    assert banking(access, read.layout(access.buffer.type), build.target).ways == 2

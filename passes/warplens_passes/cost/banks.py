@@ -54,12 +54,14 @@ def banking(access: SharedAccess, shared: LinearLayout, target: Target) -> Banki
     total = width << len(registers)
     together = [_distance(lanes, mask) for mask in phases.groups[max(vector, 4)]]
     ways = _ways([*together, *(word for word in (4, 8) if word < vector)], phases.banks)
-    options = [Banking(ways, total // vector * ways << len(lanes) - len(together))]
+    plain = Banking(ways, total // vector * ways << len(lanes) - len(together))
     if banks.reads_matrices if access.is_read else banks.writes_matrices:
-        options += _as_matrices(registers, lanes, width, total)
-    elif banks.transposes and access.is_read and width <= 2 and vector < 8:
+        # The compiler takes ldmatrix or stmatrix wherever they fit, whatever their conflicts.
+        matrices = _as_matrices(registers, lanes, width, total)
+        return min(matrices, key=lambda each: each.passes, default=plain)
+    if banks.transposes and access.is_read and width <= 2 and vector < 8:
         return None  # It may become a transposing read, whose lanes are served in another order.
-    return min(options, key=lambda each: each.passes)
+    return plain
 
 
 def _distance(lanes: list[int], mask: int) -> int:
