@@ -14,7 +14,8 @@ IN_DOUBLES = SUMMING.replace(
     "%grown = math.exp %tile : $floats",
     """%wide = arith.extf %tile : $floats to $doubles
     %tenth = arith.constant dense<0.1> : $doubles
-    %part = arith.mulf %wide, %tenth : $doubles
+    %root = math.sqrt %wide : $doubles
+    %part = arith.mulf %root, %tenth : $doubles
     %grown = arith.truncf %part : $doubles to $floats""",
 )
 WITH_A_SINE = SUMMING.replace(
@@ -74,7 +75,52 @@ def test_a_launch_gives_the_trips(kit, tmp_path):
         (loop,) = ranking_of(build).loops
         assert loop.trips == trips
         shares.append(named(ranking_of(build), "tt.store").share)
-    assert shares[0] > 0.15 and shares[1] < 0.02
+    assert shares[0] > 0.05 and shares[1] < shares[0] / 20
+
+
+def test_loads_share_a_wait_unless_one_needs_the_other(kit, tmp_path):
+    second = """%beside = tt.addptr %next, OFFSETS : $pointers, $integers
+    %other = tt.load %beside : $pointers
+    %both = arith.addf %tile, %other : $floats
+    %grown = math.exp %both"""
+    chained = "%at = arith.fptosi %tile : $floats to $integers\n    " + second
+    waits = []
+    for body, grid in [
+        (second.replace("OFFSETS", "%stride"), 8),
+        (chained.replace("OFFSETS", "%at"), 8),
+        (chained.replace("OFFSETS", "%at"), 1 << 16),
+    ]:
+        text = looping(SUMMING.replace("%grown = math.exp %tile", body))
+        (build,) = kit.builds(saved(tmp_path, text, launch_of([grid], range(8), 9)), listings=False)
+        ranking = ranking_of(build)
+        loads = [op for op in build.plan.kernel.walk() if op.name == "tt.load"]
+        waits.append([ranking.share(op, pipe=Pipe.LATENCY) for op in loads])
+        assert ranking.part_of_work(Pipe.GLOBAL) > 0.6
+    beside, alone, crowded = waits
+    assert beside[0] > 0.6 and beside[1] == 0
+    assert alone[0] == pytest.approx(alone[1], rel=0.1) and sum(alone) > sum(beside)
+    # With many blocks on each unit, other warps work while one waits.
+    assert 0 < sum(crowded) < sum(alone) / 2
+
+
+def test_programs_that_return_early_do_none_of_the_rest(kit, tmp_path):
+    leaving = """
+        %program = tt.get_program_id x : i32
+        %is_spare = arith.cmpi sge, %program, %c4 : i32
+        cf.cond_br %is_spare, ^leave, ^work
+        ^leave:
+        tt.return
+        ^work:
+    """
+    rankings = []
+    for grid in (4, 16):
+        path = saved(tmp_path, looping(before=leaving), launch_of([grid], range(8), 100))
+        rankings.append(ranking_of(kit.builds(path, listings=False)[0]))
+    every, quarter = rankings
+    # Only 32 programs are tried.
+    assert quarter.executed / every.executed == pytest.approx(0.25, abs=0.07)
+    assert quarter.loops[0].trips == 100
+    assert quarter.loops[0].instructions == every.loops[0].instructions
 
 
 def test_trips_that_depend_on_the_program_are_averaged_over_the_grid(kit):
@@ -107,5 +153,37 @@ def test_fp64_is_counted_as_such_and_weighs_what_the_target_makes_it(kit):
         product = named(ranking_of(build), "arith.mulf")
         own = build.listing.own(product.op.statement)
         assert InstructionKind.DOUBLE in {each.kind for each in own}
+        root = named(ranking_of(build), "math.sqrt")
+        assert root.pipes[Pipe.DOUBLE] > 4 * product.pipes[Pipe.DOUBLE]
         shares[str(build.target)] = ranking_of(build).spent_on(Pipe.DOUBLE)
-    assert shares["cuda:89"] > 0.75 > 0.5 > shares["cuda:90"] > 0 < shares["hip:gfx942"]
+    assert shares["cuda:89"] > 0.75 > 0.6 > shares["cuda:90"] > 0 < shares["hip:gfx942"]
+
+
+@pytest.mark.slow
+def test_a_buffer_access_is_global_memory_like_any_other(kit):
+    plain, clocks = looping(is_ttir=True), {}
+    promised = plain.replace("16 : i32}", "16 : i32, tt.pointer_range = 32 : i32}")
+    for text in (plain, promised):
+        (build,) = kit.builds(text, targets=["hip:gfx942"])
+        ranking = ranking_of(build)
+        load = named(ranking, "tt.load").op
+        (code,) = {each.opcode for each in build.listing.own(load.statement) if each.bits}
+        clocks[code] = ranking.part_of_work(Pipe.GLOBAL) * ranking.clocks
+    assert clocks["buffer_load_dwordx2"] == pytest.approx(clocks["global_load_dwordx2"], rel=0.05)
+
+
+@pytest.mark.slow
+def test_an_fp64_dot_goes_at_the_matrix_units_rate_for_fp64(kit):
+    text = """module {
+  tt.func public @k(%x: !tt.ptr<f64>) {
+    %p = tt.splat %x : !tt.ptr<f64> -> tensor<32x32x!tt.ptr<f64>>
+    %a = tt.load %p : tensor<32x32x!tt.ptr<f64>>
+    %d = tt.dot %a, %a, %a : tensor<32x32xf64> * tensor<32x32xf64> -> tensor<32x32xf64>
+    tt.store %p, %d : tensor<32x32x!tt.ptr<f64>>
+    tt.return
+  }
+}"""
+    for build in kit.builds(text, listings=False, targets=["cuda:90", "hip:gfx942"]):
+        ranking = ranking_of(build)
+        clocks = ranking.part_of_work(Pipe.MATRIX) * ranking.clocks
+        assert clocks == pytest.approx(32**3 / 32, rel=0.15)

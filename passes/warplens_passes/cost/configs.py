@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from ..compiler.build import Build
 from ..targets.rates import Pipe, rates_for
 from .ranking import rank
 from .unlisted import STREAMED_CLOCKS
+from .waiting import resident_warps
 
 # With this many warps resident, a unit is idle for half of the time. Kernels vary over this range.
 _HALF_IDLE_WARPS = (0, 4, 16)
 # Spills beyond this many bytes for a unit don't stay in its first cache.
 _CACHE_BYTES = 256 << 10
-# Large GPUs have about this many units, over which a small grid is spread.
-_UNITS = 128
 # Instructions don't show how much waiting a stage hides, so losing one may cost this factor.
 _LOST_STAGE = 1.3
 
@@ -41,11 +39,9 @@ def block_times(build: Build) -> list[float]:
     resources = build.resources
     if not (resources and resources.occupancy and resources.occupancy.blocks and build.machine):
         return []
-    ranking, launch = rank(build, build.machine, "", estimates=True), build.plan.launch
-    spread = math.ceil(math.prod(launch.grid) / _UNITS) if launch else math.inf
-    warps = max(min(resources.occupancy.blocks, spread), 1) * resources.num_warps
+    ranking, warps = rank(build, build.machine, "", estimates=True), resident_warps(build)
     spilled = resources.usage.stack_bytes * warps * build.target.warp_size
-    missed = ranking.spent_on(Pipe.SPILL) * max(1 - _CACHE_BYTES / max(spilled, 1), 0)
+    missed = ranking.part_of_work(Pipe.SPILL) * max(1 - _CACHE_BYTES / max(spilled, 1), 0)
     slowing = STREAMED_CLOCKS * build.target.warp_size / 32 / rates_for(build.target).access
     clocks = ranking.clocks * (1 + missed * slowing)
     return [clocks * (1 + half / warps) for half in _HALF_IDLE_WARPS] if clocks else []

@@ -90,13 +90,28 @@ class Frequencies:
         self, owner: Op, times: float, totals: dict[Block, float], callers: tuple[Op, ...]
     ) -> None:
         for region, factor in zip(owner.regions, self._factors(owner), strict=False):
+            reached = self._reached(region)
             for block in region:
-                totals[block] = totals.get(block, 0.0) + times * factor
+                own = times * factor * (block in reached)
+                totals[block] = totals.get(block, 0.0) + own
                 for op in block.ops:
                     if op.regions:
-                        self._enter(op, times * factor, totals, callers)
+                        self._enter(op, own, totals, callers)
                     elif (callee := self._callee(op)) and callee not in callers:
-                        self._enter(callee, times * factor, totals, (*callers, callee))
+                        self._enter(callee, own, totals, (*callers, callee))
+
+    def _reached(self, region: list[Block]) -> set[Block]:
+        """An early return is a branch. One on an unknown condition is taken to go both ways."""
+        blocks, reached, pending = {each.label: each for each in region}, set(), region[:1]
+        while pending:
+            if (block := pending.pop()) not in reached:
+                reached.add(block)
+                labels = block.ops[-1].successors if block.ops else ()
+                if labels and block.ops[-1].name == "cf.cond_br":
+                    holds = self._value(block.ops[-1].operands[0])
+                    labels = labels if holds is None else (labels[not holds],)
+                pending += [blocks[each] for each in labels]
+        return reached
 
     def _callee(self, op: Op) -> Op | None:
         name = getattr(op.attributes.get("callee"), "name", None) if op.has(Trait.CALL) else None

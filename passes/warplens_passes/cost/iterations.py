@@ -240,6 +240,8 @@ class Iterations:
                 break
             if outer.name == "scf.if":
                 chance *= often.of(inner) / often.of(outer) if often.of(outer) else 0.0
+            elif outer.is_function and often.iterations(outer):
+                chance *= often.of(inner) / often.iterations(outer)
         return chance
 
 

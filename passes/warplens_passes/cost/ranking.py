@@ -25,6 +25,7 @@ from ..targets.rates import Pipe, clocks_of, rates_for
 from .frequencies import Frequencies
 from .iterations import Iterations, Run
 from .unlisted import unlisted_clocks
+from .waiting import waiting_clocks
 
 Shares = dict[Pipe, float]
 
@@ -78,8 +79,10 @@ class Ranking:
     profile: Profile | None = None
     # Here every op stands for itself. What belongs to no op is under None.
     own: dict[Statement | None, Shares] = field(default_factory=dict)
-    # This is the estimate for all the warps of one block, whether or not there is a profile.
+    # All the warps of one block hold a unit for so long. It is an estimate even with a profile.
     clocks: float = 0.0
+    # They run this many instructions between them, by the same estimate.
+    executed: float = 0.0
 
     @property
     def basis(self) -> str:
@@ -105,6 +108,11 @@ class Ranking:
     def spent_on(self, pipe: Pipe) -> float:
         """This takes in instructions that belong to no op, as spills often do."""
         return self._sum(self.own, pipe)
+
+    def part_of_work(self, pipe: Pipe) -> float:
+        """Its share of the time for which warps hold a unit, which leaves their waiting out."""
+        work = 1 - self.spent_on(Pipe.LATENCY)
+        return self.spent_on(pipe) / work if work > 0 else 0.0
 
     def cost_of(self, statement: Statement | None) -> OpCost | None:
         return self._costs.get(statement)
@@ -166,18 +174,25 @@ def rank(build: Build, listing: Listing, name: str, estimates: bool = False) -> 
         each = run.instruction
         pipe, time = clocks_of(rates, each.kind, each.opcode, each.bits)
         clocks[run.op.statement if run.op else None][pipe] += time * run.times * run.warps
-    for op, pipe, more in unlisted_clocks(build, ops, often):
+    lowered = ops, often
+    if build.lowered and build.lowered.module is not module:
+        module = build.lowered.module
+        lowered = build.lowered.ops, Frequencies(module, build.lowered.kernel, build.plan.launch)
+    for op, pipe, more in unlisted_clocks(build, module, *lowered):
         clocks[op.statement][pipe] += more
+    total = sum(sum(each.values()) for each in clocks.values())
     found = None if estimates else measured(build.plan)
-    if found and not found.profile.samples:
-        found = None
+    if not found:
+        busy = {statement: sum(each.values()) for statement, each in clocks.items()}
+        for op, more in waiting_clocks(build, listing, *lowered, busy):
+            clocks[op.statement][Pipe.LATENCY] += more
     samples = {op.statement: each for op, each in found.ops.items()} if found else {}
     own = _as_measured(clocks, samples, found.profile) if found else _as_shares(clocks)
     costs = _op_costs(ops, own, iterations.runs, samples)
     loops = [_loop_cost(op, costs, iterations, often) for op in ops if op.is_loop and op.statement]
     ranked = sorted((each for each in loops if each.instructions), key=lambda each: -each.share)
-    total = sum(sum(each.values()) for each in clocks.values())
-    return Ranking(name, costs, ranked, found.profile if found else None, own, total)
+    executed = sum(run.times * run.warps for run in iterations.runs if run.op)
+    return Ranking(name, costs, ranked, found.profile if found else None, own, total, executed)
 
 
 def _scaled(pipes: Shares, factor: float) -> Shares:

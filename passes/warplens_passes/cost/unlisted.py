@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ..base.target import Target
@@ -20,27 +21,25 @@ from .frequencies import Frequencies
 # share a dot's operands through the cache, and a kernel with no dot runs at the memory's speed.
 CACHED_CLOCKS, STREAMED_CLOCKS = 12, 28
 _WARP_WORD_BYTES = 128
+_WIDE_MATRIX = re.compile(r"f64|^DMMA|^v_mfma.*[\db]_?f32$")
 
 
 def unlisted_clocks(
-    build: Build, ops: list[Op], often: Frequencies
+    build: Build, module: Module, ops: list[Op], often: Frequencies
 ) -> Iterator[tuple[Op, Pipe, float]]:
-    """Each is for all the warps of a block. `ops` and `often` are of the user's own module."""
-    lowered, module, rates = build.lowered, build.plan.reading.module, rates_for(build.target)
-    if lowered and lowered.module is not module:
-        module, ops = lowered.module, lowered.ops
-        often = Frequencies(module, lowered.kernel, build.plan.launch)
-    assert module is not None
+    """Each is for all the warps of a block. The module is the lowered one, if there is one."""
+    rates = rates_for(build.target)
     has_dots = any(op.has(Trait.DOT) for op in ops)
     per_byte = (CACHED_CLOCKS if has_dots else STREAMED_CLOCKS) / _WARP_WORD_BYTES
     for op in ops:
         if found := conflict_of(module, op, build.target):
             clocks = found[1] * rates.access * 32 / build.target.warp_size
             yield op, Pipe.CONFLICT, clocks * warps_running(op) * often.of(op)
-        elif op.has(Trait.DOT) and _uses_matrix_units(build, op):
-            bits = op.operand("a").type.element_bits
+        elif op.has(Trait.DOT) and (opcode := _matrix_opcode(build, op)):
+            rate = rates.products * 16 / op.operand("a").type.element_bits
+            rate = rates.wide_products if _WIDE_MATRIX.search(opcode) else rate
             products = products_of(op) * warp_copies(module, op.operand("accumulator"))
-            yield op, Pipe.MATRIX, products * bits / 16 / rates.products * often.of(op)
+            yield op, Pipe.MATRIX, products / rate * often.of(op)
         elif moved := global_bytes(op):
             yield op, Pipe.GLOBAL, moved * per_byte * often.of(op)
 
@@ -75,5 +74,6 @@ def global_bytes(op: Op) -> int:
     return 0
 
 
-def _uses_matrix_units(build: Build, dot: Op) -> bool:
-    return any(each.kind is InstructionKind.MATRIX for each in build.listing.own(dot.statement))
+def _matrix_opcode(build: Build, dot: Op) -> str:
+    own = build.listing.own(dot.statement)
+    return next((each.opcode for each in own if each.kind is InstructionKind.MATRIX), "")

@@ -128,7 +128,7 @@ def _room(ranking: Ranking) -> float:
     """Gives the share of the time that can be saved before memory sets the pace."""
     if ranking.profile:
         return max(1 - ranking.profile.roofs.dram / _AT_MEMORY_SPEED, 0.0)
-    return max(1 - 2 * ranking.spent_on(Pipe.GLOBAL), 0.0)
+    return max(1 - 2 * ranking.part_of_work(Pipe.GLOBAL), 0.0)
 
 
 def _findings(context: BuildContext) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""How long each instruction holds the unit that runs it. docs/hardware.md has the sources.
+"""How long each instruction holds the unit that runs it. docs/performance.md has the method.
 
 Every time is in clocks of one of the four partitions of an SM or a compute unit, for one warp.
 """
@@ -22,6 +22,8 @@ class Pipe(StrEnum):
     SHARED = "shared memory"
     # These are the passes through the banks that an access with no conflict wouldn't need.
     CONFLICT = "bank conflicts"
+    # A warp holds no unit in this time, but waits for a result or for other warps.
+    LATENCY = "latency"
     SPILL = "spills"
     SHUFFLE = "shuffles"
     BARRIER = "barriers"
@@ -48,9 +50,11 @@ class Rates:
     access: int = 4
     # The matrix unit does this many multiply-adds of 16-bit numbers in a clock.
     products: int = 128
+    # It does this many of fp64 numbers, where it can, and as many of fp32 ones on CDNA.
+    wide_products: int = 32
 
 
-_AMPERE = Rates(single=2, double=4, products=256)
+_AMPERE = Rates(single=2, double=4, products=256, wide_products=16)
 _HOPPER = Rates(double=2, convert=2, products=512)
 # A wave of 64 lanes takes four clocks on a SIMD of 16.
 _CDNA = Rates(
@@ -62,7 +66,7 @@ _ROWS = {
     "75": Rates(single=2),
     "80": _AMPERE,
     "90": _HOPPER,
-    "100": replace(_HOPPER, products=1024),
+    "100": replace(_HOPPER, products=1024, wide_products=16),
     "103|107|110": replace(_HOPPER, double=64, products=1024),
     "gfx90[68]": _CDNA,
     "gfx90a": replace(_CDNA, double=4),
@@ -102,6 +106,8 @@ _EXPANSIONS = {
         r"(?:add|sub|mul\.lo|mad\.lo|setp\.\w+|shl|shr)\.[sub]64": (2, 0),
     }.items()
 }
+# These start from a special function's guess, and most of their work is to refine it in fp64.
+_REFINED_DOUBLE = re.compile(r"(?:rcp|sqrt)\.r\w.*f64")
 # ptxas folds most of these into the instructions that use them.
 _FOLDED = re.compile(r"mov\.|cvta|ld\.param|neg\.f32|abs\.f32")
 
@@ -119,6 +125,8 @@ def clocks_of(rates: Rates, kind: InstructionKind, opcode: str, bits: int) -> tu
     pipe, clocks = _plain_clocks(rates, kind, opcode, max(bits // 32, 1))
     if _FOLDED.match(opcode):
         return pipe, 0
+    if _REFINED_DOUBLE.match(opcode):
+        pipe, clocks = Pipe.DOUBLE, rates.double
     for pattern, (plain, special) in _EXPANSIONS.items():
         if pattern.match(opcode):
             each = rates.single if pipe is Pipe.SPECIAL else clocks
