@@ -97,6 +97,10 @@ class Ranking:
         inside = {each.statement for op in ops for each in op.walk() if each.statement}
         return self._sum((*outer, *inside), pipe)
 
+    def work(self, *ops: Op) -> float:
+        """It is their share less their latency, which stays when they get fewer instructions."""
+        return self.share(*ops) - self.share(*ops, pipe=Pipe.LATENCY)
+
     def share_of_loop(self, *ops: Op, pipe: Pipe | None = None) -> float:
         """Their share of the innermost loop around the first, or of the kernel if there is none."""
         loop = self.loop_around(ops[0]) if ops else None

@@ -56,7 +56,7 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
                 [access.op],
                 f"this {access.noun} is {access.bits} bits wide, "
                 f"and could be {access.possible_bits}: {why}",
-                saved=context.ranking.share(access.op) * _part_saved(access),
+                saved=context.ranking.work(access.op) * _part_saved(access),
                 has_remedy=None not in blamed if blamed else can_lay_out,
                 cause=_cause(access, blamed),
             )

@@ -88,9 +88,9 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
 
 def _saved(context: BuildContext, access: Op) -> float:
     """A buffer op moves the same data, with no 64-bit sums and no branches."""
-    share, adder = context.ranking.share, access.operand("pointer").op
-    moving = share(access, pipe=Pipe.GLOBAL)
-    return share(access, *([adder] if adder and not adder.regions else [])) - moving
+    ranking, adder = context.ranking, access.operand("pointer").op
+    moving = ranking.share(access, pipe=Pipe.GLOBAL)
+    return ranking.work(access, *([adder] if adder and not adder.regions else [])) - moving
 
 
 def _message(build: Build, group: dict[Op, PointerAccess], op: Op) -> str:

@@ -59,7 +59,7 @@ def _wasted(context: BuildContext, repeated: dict[Op, tuple[Value, int]]) -> dic
     for op, (_, copies) in repeated.items():
         own = [each for each in (op, *operand_loads(op)) if each.statement not in counted]
         counted |= {each.statement for each in own}
-        wasted[op] = context.ranking.share(*own) * (1 - 1 / copies)
+        wasted[op] = context.ranking.work(*own) * (1 - 1 / copies)
     return wasted
 
 

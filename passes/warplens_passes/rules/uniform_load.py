@@ -59,9 +59,9 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
 
 
 def _saved(context: BuildContext, group: dict[Op, UniformLoad], op: Op) -> float:
-    load, share = group[op], context.ranking.share
-    repeated = share(op, *load.addressing)
-    return share(op, *load.addressing, *load.converts) - repeated / max(load.loads, 1)
+    load, work = group[op], context.ranking.work
+    repeated = work(op, *load.addressing)
+    return work(op, *load.addressing, *load.converts) - repeated / max(load.loads, 1)
 
 
 def _message(group: dict[Op, UniformLoad], op: Op) -> str:
