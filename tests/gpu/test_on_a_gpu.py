@@ -173,3 +173,20 @@ def test_modern_kernels_are_shipped(modern, tmp_path):
     )
     assert json.loads(done.stdout or "0") == modern_results(4), done.stderr
     assert "tuned_kernels" not in done.stderr
+
+
+def test_modern_kernels_are_benched_and_tuned(modern, tmp_path):
+    for name in ("matmul", "laid_out", "scalars"):
+        done = warplens("bench", modern / name, "--format", "json")
+        (output,) = json.loads(done.stdout or "{}").get("outputs", [done.stderr])
+        # Each edit doubles the result.
+        assert (done.returncode, output["relative"]) == (1, pytest.approx(1, rel=0.01))
+    dump = shutil.copytree(modern, tmp_path / "dump")
+    for each in Saved.within(dump):
+        shutil.copy(each.stock(), each.file("ttgir"))
+    done = warplens("tune", dump, "--budget", 40, "--format", "json")
+    report = json.loads(done.stdout)
+    assert (len(report["kernels"]), report["not_tuned"]) == (4, []), done.stderr
+    for name in ("matmul", "laid_out"):
+        trials = json.loads((dump / name / f"{name}.tuned.report.json").read_text())["trials"]
+        assert any(each["measured"] and each["measured"]["bitwise"] for each in trials)

@@ -26,7 +26,7 @@ _PROMISE = re.compile(r"(tt\.(?:divisibility|contiguity|constancy|pointer_range)
 _INDUCTORS = re.compile(r'@triton_(?:poi|red|per|tem|for|spl|unk)_|/\w\w/c[a-z2-7]{51}\.py"')
 
 
-class Tuned(NamedTuple):
+class _Tuned(NamedTuple):
     saved: Saved
     ttgir: str
     options: Mapping[str, Any]
@@ -77,7 +77,7 @@ def ship(folder: Path, kernels: Sequence[tuple[Saved, str, Mapping[str, Any], st
     """
     entries = {each.file: each for each in _shipped_in(folder)}
     texts = {}
-    for tuned in map(Tuned._make, kernels):
+    for tuned in map(_Tuned._make, kernels):
         if why := refusal(tuned.saved, tuned.ttgir):
             raise InputError(f"{tuned.saved.folder}: its tuned IR can't be shipped: {why}")
         entry = _entry(tuned)
@@ -152,7 +152,7 @@ def _others(saved: Saved) -> list[_Specialisation]:
     return found
 
 
-def _entry(tuned: Tuned) -> _Entry:
+def _entry(tuned: _Tuned) -> _Entry:
     saved, metadata = tuned.saved, stock_metadata(tuned.saved)
     try:
         name, release = str(metadata["name"]), str(metadata["triton_version"])

@@ -328,6 +328,9 @@ def _gpu_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
         "--budget", type=_amount, default=120, metavar="SECONDS", help="for all kernels together"
     )
     tune.add_argument("--no-prune", action="store_true", help="also run what spills heavily")
+    tune.add_argument(
+        "--ship", type=Path, metavar="FOLDER", help="write the winners as a package to import"
+    )
     tune.add_argument("--exact", action="store_true", help="allow no sum in another order")
     tune.add_argument("--format", choices=("text", "json"), default="text")
     for each in (bench, tune):

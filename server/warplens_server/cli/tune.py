@@ -11,13 +11,15 @@ from pathlib import Path
 from warplens_passes.base.files import InputError
 from warplens_passes.base.settings import Settings
 from warplens_passes.base.tuned import TUNED_FILE, TUNED_FORMAT, TuningResult
+from warplens_passes.base.wording import count
 from warplens_passes.gpu.bench import Bench
 from warplens_passes.gpu.binaries import KernelFaultError
 from warplens_passes.gpu.child.dumps import MANIFEST
 from warplens_passes.gpu.programs import users_python
 from warplens_passes.gpu.saved import Saved
+from warplens_passes.gpu.shipping import check_destination
 from warplens_passes.gpu.tune.judging import Strictness
-from warplens_passes.gpu.tune.outputs import write_text, write_winner
+from warplens_passes.gpu.tune.outputs import ship_winners, write_text, write_winner
 from warplens_passes.gpu.tune.program import (
     earlier_result,
     result_of,
@@ -42,6 +44,8 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
         raise InputError("--output is for one kernel; each of a dump's is written in its folder")
     if arguments.exact and arguments.tolerance:
         raise InputError("--exact allows no --tolerance")
+    if arguments.ship:
+        check_destination(arguments.ship)
     found = Saved.launched_within(given) if is_dump else [Saved.around(given)]
     settings = settings_for(found[0].file("ttgir") if given.is_dir() else given, arguments)
     # The Triton that compiles the kernels must be the one that runs them.
@@ -53,7 +57,9 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
         else:
             await job.tune_one(TuningSubject.read(found[0], None if given.is_dir() else given))
     job.report(is_dump)
-    if job.faults and not job.results:
+    if arguments.ship:
+        job.ship(arguments.ship)
+    if not (job.results or job.waiting):
         return 2
     return int(not any(each.best for each in job.results.values()))
 
@@ -66,12 +72,14 @@ class _Job:
         strictness = Strictness(arguments.tolerance, arguments.exact)
         self._goal = Goal(arguments.budget, strictness, not arguments.no_prune)
         self._lines: list[str] = []
-        self._waiting: list[TuningSubject] = []
+        self._written: Path | None = None
+        self.waiting: list[TuningSubject] = []
         self.results: dict[Path, TuningResult] = {}
         self.faults: list[str] = []
 
     async def tune_one(self, subject: TuningSubject) -> None:
         tuned = await self._tune(await timed(subject, self._bench), self._goal.seconds)
+        self._written = self._output(subject)
         self._lines = [self._heading + data_caveat(subject.saved), *tuned_as_text(tuned)]
         if tuned.winners.best:
             self._lines.append(f"Wrote {self._output(subject)}")
@@ -87,20 +95,20 @@ class _Job:
             if known := earlier_result(subject, self._goal, self._bench.machine):
                 self.results[saved.folder] = known
             else:
-                self._waiting.append(subject)
+                self.waiting.append(subject)
         with progress_bar("Timing", None):
-            self._waiting, faults = await surveyed(self._waiting, self._bench)
+            self.waiting, faults = await surveyed(self.waiting, self._bench)
         self.faults += faults
         deadline = time.monotonic() + self._goal.seconds
-        while seconds := share_of_budget(self._waiting, deadline - time.monotonic()):
-            subject = self._waiting.pop(0)
+        while seconds := share_of_budget(self.waiting, deadline - time.monotonic()):
+            subject = self.waiting.pop(0)
             try:
                 best = (await self._tune(subject, seconds)).winners.best
             except InputError as error:
                 self.faults.append(str(error))
                 continue
             outcome = f"{best.gain.speed_up:.2f}x" if best else "no gain"
-            complain(f"{subject.saved.folder.name}: {outcome}; {len(self._waiting)} to go")
+            complain(f"{subject.saved.folder.name}: {outcome}; {len(self.waiting)} to go")
 
     @property
     def _heading(self) -> str:
@@ -128,9 +136,17 @@ class _Job:
             TUNED_FORMAT.write(folder / TUNED_FILE, self.results[folder])
         return tuned
 
+    def ship(self, destination: Path) -> None:
+        shipped, faults = ship_winners(destination, self.results, self._written)
+        for each in faults:
+            complain(each)
+        if shipped:
+            use = f"`import {destination.resolve().name}` in your program to use them"
+            complain(f"shipped {count(len(shipped), 'kernel')} in {destination}; {use}")
+
     def report(self, is_dump: bool) -> None:
         machine, results = self._bench.machine, self.results
-        left = {e.saved.folder: e.total_milliseconds * 1000 for e in self._waiting}
+        left = {e.saved.folder: e.total_milliseconds * 1000 for e in self.waiting}
         if self._arguments.format == "json":
             kernels = [{"folder": str(folder), **asdict(each)} for folder, each in results.items()]
             not_tuned = {"not_reached": list(map(str, left)), "not_tuned": self.faults}

@@ -1,13 +1,18 @@
-"""Writes a winner's files."""
+"""Writes a winner's files, and ships them."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from ...base.files import InputError, read_text, write_atomically
+from ...base.tuned import OPTION, Gain, TuningResult
+from ...inputs.source import Source
 from ..child.dumps import MEASURED
+from ..saved import Saved
+from ..shipping import refusal, ship
 from .subject import TuningSubject
 from .trials import Trial
 
@@ -32,3 +37,33 @@ def write_winner(subject: TuningSubject, trial: Trial, path: Path) -> None:
     if sidecar.name.endswith(".tuned.json") if sidecar.exists() else changed:
         kept = {name: value for name, value in recorded.items() if name not in MEASURED}
         write_text(sidecar, json.dumps({**kept, **changed}, indent=2) + "\n")
+
+
+def ship_winners(
+    destination: Path, results: Mapping[Path, TuningResult], output: Path | None = None
+) -> tuple[list[Path], list[str]]:
+    """Gives the files that were shipped, and a line on each winner that was left out."""
+    kernels, faults = [], []
+    for folder, result in results.items():
+        if best := result.best:
+            try:
+                saved = Saved.read(folder)
+                text = _winner_text(saved, best, output)
+            except InputError as error:
+                faults.append(str(error))
+                continue
+            steps = (each.options for each in best.steps if each.rule == OPTION)
+            options = {name: value for each in steps for name, value in each.items()}
+            gain = f"{best.speed_up:.2f}x on {result.gpu}; {best.checked}"
+            kernels.append((saved, text, options, gain))
+    return ship(destination, kernels) if kernels else [], faults
+
+
+def _winner_text(saved: Saved, gain: Gain, output: Path | None) -> str:
+    path = output or saved.file("tuned.ttgir")
+    text = read_text(path).text
+    if [each.digest for each in Source.of(text, path).units] != [gain.digest]:
+        raise InputError(f"{path}: it isn't shipped, as it has changed since it won")
+    if why := refusal(saved, text):
+        raise InputError(f"{path}: it isn't shipped, as {why}")
+    return text
