@@ -2,13 +2,16 @@
 
 import ast
 import re
+import runpy
 import sys
 from functools import partial
 
 import pytest
 
 from support.capturing import captured
+from support.dividing import assert_exact
 from support.editing import TRITON, edited
+from support.kernels import ir_of
 from support.kit import ROOT
 from warplens_passes.base.settings import Settings
 from warplens_passes.fixes.applying import Selection
@@ -106,6 +109,8 @@ def test_each_action_is_written_and_shortens_the_code(kit, tmp_path):
         assert written in outcome.text
     counts = [re.search(r"(\d+) to (\d+) instructions", each.title) for each in outcome.applied]
     assert len(counts) == 5 and all(int(each[2]) < 0.75 * int(each[1]) for each in counts)
+    (path := tmp_path / "edited.py").write_text(outcome.text, encoding="utf-8")
+    assert_exact(kit, ir_of(runpy.run_path(str(path))["unflatten"], "gfx942", stage="ttir"))
 
 
 @pytest.mark.long

@@ -4,11 +4,11 @@ import json
 import re
 import runpy
 
-import numpy as np
 import pytest
 import triton
 import triton.language as tl
 
+from support.dividing import assert_exact
 from support.kernels import ir_of
 from support.kit import ROOT, found, line_of, line_with
 from warplens_passes.fixes.applying import Selection
@@ -72,34 +72,6 @@ def test_the_edit_is_suggested_and_cuts_the_loop(kit, kernel, target, element, o
     assert "special-function" not in title
 
 
-_INTEGER_OPS = {
-    "arith.addi": np.add,
-    "arith.subi": np.subtract,
-    "arith.muli": np.multiply,
-    "arith.divui": np.floor_divide,
-    "arith.maxui": np.maximum,
-    "arith.select": np.where,
-    "arith.extui": np.asarray,
-    "tt.splat": np.asarray,
-    "tt.mulhiui": lambda a, b: a * b >> np.uint64(32),
-}
-
-
-def evaluated(value, given):
-    """It runs the unsigned 32-bit ops that lead from the named values to this one."""
-    if value.name in given:
-        return given[value.name]
-    op = value.op
-    operands = [evaluated(each, given) for each in op.operands]
-    if op.name == "arith.constant":
-        constant = op.attributes["value"]
-        return np.uint64(getattr(constant, "splat", constant).value % 2**32)
-    if op.name == "arith.cmpi":
-        assert op.integer("predicate") == 9, "it isn't uge"
-        return np.greater_equal(*operands).astype(np.uint64)
-    return _INTEGER_OPS[op.name](*operands) % np.uint64(2**32)
-
-
 def test_a_division_by_multiplying_is_exact(kit):
     snapshot = opened(kit, ir_of(KERNELS["unflatten"], "gfx942", stage="ttir"), "gfx942")
     (finding,) = findings(kit, snapshot)
@@ -107,14 +79,7 @@ def test_a_division_by_multiplying_is_exact(kit):
     text, (title,) = acted(kit, snapshot)
     was, now = in_loops(title)
     assert now < 0.6 * was and "; not proved: " in title
-    (build,) = kit.run(opened(kit, text, "gfx942").compile()).finished_builds()
-    (both,) = (op for op in build.plan.kernel.walk() if op.name == "arith.xori")
-    edges = [2**bits + step for bits in range(32) for step in (-1, 0, 1)][:-2]
-    numbers = np.array([*edges, *np.random.default_rng(0).integers(0, 2**31, 200)], np.uint64)
-    n, d = np.meshgrid(numbers, numbers[numbers > 0])
-    dividend = re.search(r"tt\.mulhiui (%\w+)", text)[1]
-    results = [evaluated(each, {dividend: n, "%width": d}) for each in both.operands]
-    assert np.array_equal(results, np.divmod(n, d))
+    assert_exact(kit, text)
 
 
 def test_a_launch_with_a_negative_divisor_gets_no_promise(kit, tmp_path):
