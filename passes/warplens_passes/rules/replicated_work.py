@@ -74,9 +74,8 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
         shape = "x".join(map(str, tile.type.shape))
         what = "dot" if op.has(Trait.DOT) else "`" + op.name + "`"
         if copies == warps:
-            return (
-                f"all {warps} warps compute the same {what}: its tile of {shape} is one warp's work"
-            )
+            every = "both" if warps == 2 else f"all {warps}"
+            return f"{every} warps compute the same {what}: its tile of {shape} is one warp's work"
         return (
             f"each part of this {what} is computed by {copies} warps: its tile of {shape} is "
             f"the work of {warps // copies}, and there are {warps}"
