@@ -1,6 +1,7 @@
 """Tunes the kernels of four libraries, each as its library launches it.
 
     python benchmarks/tune_on_gpu.py dump FOLDER [LIBRARY...]
+    warplens profile FOLDER/liger FOLDER/fla
     python benchmarks/tune_on_gpu.py tune FOLDER [LIBRARY...] [--seconds 30]
     python benchmarks/tune_on_gpu.py table FOLDER
     python benchmarks/tune_on_gpu.py patch FOLDER LIBRARY

@@ -11,7 +11,7 @@ from support.kit import ROOT, warplens
 from support.stand_in import on_stand_in
 from warplens_passes.base.files import InputError
 from warplens_passes.gpu.child import signature
-from warplens_passes.gpu.child.contents import Snapshot
+from warplens_passes.gpu.child.contents import StorageCopy
 from warplens_passes.gpu.saved import Saved
 
 VERSION_1 = ROOT / "tests/data/formats/dump-1/update"
@@ -90,7 +90,7 @@ def test_without_hard_links_only_the_programs_launches_get_copies(tmp_path, monk
         raise PermissionError(1, "no links here")
 
     monkeypatch.setattr("os.link", refuse)
-    snapshot = Snapshot(str(tmp_path), str(tmp_path / ".scratch"), 100, 100)
+    snapshot = StorageCopy(str(tmp_path), str(tmp_path / ".scratch"), 100, 100)
     snapshot.take([3], lambda _: b"abc")
     assert snapshot.put_in(str(tmp_path / "trial"), may_copy=False)[0] == [""]
     (name,), _ = snapshot.put_in(str(tmp_path / "winner"), may_copy=True)

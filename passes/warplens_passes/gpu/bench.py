@@ -30,6 +30,7 @@ class _Child:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
         self.loaded: Launch | None = None
+        self.is_used = False
 
     @classmethod
     async def start(cls, python: str, folder: str) -> _Child:
@@ -82,8 +83,7 @@ class Bench:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        while self._children:
-            await self.renew()
+        await all_of(each.stop() for each in self._children)
         self._scratch.cleanup()
 
     @property
@@ -108,7 +108,7 @@ class Bench:
 
     async def renew(self) -> None:
         """The next request goes to a process that has run nothing."""
-        if self._children:
+        if self._children and self._children[0].is_used:
             await self._children.pop(0).stop()
 
     async def compile(self, kernel: Kernel) -> Binary:
@@ -152,6 +152,7 @@ class Bench:
         return child
 
     async def _ask(self, child: _Child, seconds: float, **request: Any) -> dict[str, Any]:
+        child.is_used = True
         try:
             answer = await child.ask(seconds, request)
         except asyncio.CancelledError:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
 
 from warplens_grammar.edits import Edit
@@ -15,11 +17,14 @@ from ..ir.layouts.blocked import Blocked
 from ..ir.model import Module, Op, Value
 from ..ir.spelling import expand_aliases
 
+_CONTIGUITY = re.compile(r"(?<![.\w])contiguity = (\d+)")
+
 
 class Regrouper:
     """The edits for two groups never overlap, so any of them can be applied together."""
 
     def __init__(self, tree: Tree, module: Module) -> None:
+        self._text = tree.text
         self._names = (name for n in count(1) if (name := f"#tuned{n}") not in tree.aliases)
         self._mentions: dict[Value, list[Span]] = defaultdict(list)
         aliases = Aliases(expand_aliases(tree))
@@ -49,7 +54,20 @@ class Regrouper:
             own = (value for value in group.values if root_of(value) == root)
             edits.append(Edit(Span(0, 0), f"{name} = {text}\n"))
             edits += [Edit(span, name) for value in own for span in self._mentions[value]]
+        if isinstance(layout, Blocked):
+            edits += self._contiguities(group, layout)
         return edits
+
+    def _contiguities(self, group: LayoutGroup, new: Blocked) -> Iterator[Edit]:
+        """An access promises that so many registers in a row are neighbours in memory."""
+        for op in (op for op in group.ops if op.statement and op.integer("contiguity")):
+            root = next(filter(None, map(root_of, op.operands)))
+            old, own = Blocked.of(root), new.transposed(group.roots[root])
+            run = own.elements[own.order[0]] if old and old.order[0] == own.order[0] else 1
+            assert op.statement is not None
+            found = _CONTIGUITY.search(self._text, *op.statement.span)
+            if found and run < int(found[1]):
+                yield Edit(Span(*found.span(1)), str(run))
 
 
 def _written_in_order(op: Op) -> list[Value]:

@@ -20,7 +20,7 @@ from .dumps import DATA, data_path
 EACH_LAUNCH, WHOLE_DUMP = "--max-data", "--max-total"
 
 
-class Snapshot:
+class StorageCopy:
     """Holds the storages of one launch in a scratch folder of the dump, for kernels to link to."""
 
     def __init__(self, root: str, scratch: str, most_bytes: int, total_bytes: int) -> None:

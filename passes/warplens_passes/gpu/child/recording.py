@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import dumps, events, trials
-from .contents import Snapshot
+from .contents import StorageCopy
 
 _MOST_LAUNCHES = 4
 
@@ -105,7 +105,7 @@ class Recorder:
 
     def _snapshot(
         self, launch: dict[str, Any], tensors: list[Any], scope: trials.Scope
-    ) -> Snapshot:
+    ) -> StorageCopy:
         """It goes by sizes, not addresses, since torch.compile gives each trial its own copies."""
         from .launches import contents_of
 
@@ -115,10 +115,10 @@ class Recorder:
             root, job = self._job["dump"], self._job
             scratch = os.path.join(root, f"{job['scratch']}-{uuid.uuid4().hex}")
             scope.callback(shutil.rmtree, scratch, ignore_errors=True)
-            snapshot = Snapshot(root, scratch, job["bytes"], job["total_bytes"])
+            snapshot = StorageCopy(root, scratch, job["bytes"], job["total_bytes"])
             snapshot.take(sizes, lambda number: contents_of(tensors[number]))
             scope.shared[key] = snapshot
-        found: Snapshot = scope.shared[key]
+        found: StorageCopy = scope.shared[key]
         return found
 
 

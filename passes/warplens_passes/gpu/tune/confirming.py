@@ -17,8 +17,8 @@ from .trials import Trial
 _PROMISING = 1.02
 # Of each kind, this many trials are measured again, and this many are put to the prover for it.
 _FINALISTS, _MOST_PROOFS = 3, 8
-# Each step must earn this much, and so must a change that Python can't say.
-_STEP_COST, _IR_COST = 0.003, 0.01
+# A change that Python can't say must earn this much more.
+_IR_COST = 0.01
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,8 @@ class Winners:
 
 
 def _merit(trial: Trial, speed_up: float, has_python: bool) -> float:
-    steps = trial.steps
-    needs_ir = has_python and not all(each.is_in_python for each in steps)
-    return speed_up * (1 - _STEP_COST * len(steps) - (_IR_COST if needs_ir else 0))
+    needs_ir = has_python and not all(each.is_in_python for each in trial.steps)
+    return trial.merit(speed_up) * (1 - _IR_COST if needs_ir else 1)
 
 
 async def confirmed(
@@ -65,7 +64,7 @@ async def confirmed(
         for trial in (each for each in found if each.is_good):
             trial.rejection = await _objection(trial, stock, found[trial], bench, judge)
     weights = [weight for weight, _ in launches]
-    passed = [await _winner(each, found[each], weights, judge) for each in found if each.is_good]
+    passed = [_winner(each, found[each], weights, judge) for each in found if each.is_good]
     passed.sort(key=lambda each: -_merit(each.trial, each.gain.speed_up, subject.has_python))
     kinds = (
         next((e for e in passed if e.trial in kind), None) for kind in (found, in_python, plain)
@@ -100,9 +99,7 @@ async def _objection(
     return "" if found.is_clear_gain else f"{where}, {ratio} doesn't clear the noise"
 
 
-async def _winner(
-    trial: Trial, found: list[Measurement], weights: list[float], judge: Judge
-) -> Winner:
+def _winner(trial: Trial, found: list[Measurement], weights: list[float], judge: Judge) -> Winner:
     assert trial.binary is not None
     after = sum(weight / each.speed_up for weight, each in zip(weights, found, strict=True))
     gain = Gain(
@@ -110,6 +107,6 @@ async def _winner(
         max(each.noise for each in found),
         [each.step for each in trial.steps],
         judge.in_words(trial, max(found, key=lambda each: (each.error, not each.is_bitwise))),
-        (await judge.read(trial.binary.ttgir)).unit.digest,
+        judge.digest_of(trial.binary.ttgir),
     )
     return Winner(trial, gain)

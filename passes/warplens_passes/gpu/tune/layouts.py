@@ -28,9 +28,15 @@ class LayoutChanges:
         assert reading.module is not None
         self._reading, self._module, self._heat = reading, reading.module, heat
         self._regrouper = Regrouper(reading.unit.tree, reading.module)
+        self._layouts: dict[Change, Blocked | str] = {}
         self._groups = layout_groups(reading.module)
 
     def __iter__(self) -> Iterator[Change]:
+        """Several converts and steps may lead to one layout, which is then tried once."""
+        heaviest_last = sorted(self._all(), key=lambda each: each.weight)
+        return iter({(each.slots, self._layouts[each]): each for each in heaviest_last}.values())
+
+    def _all(self) -> Iterator[Change]:
         alike = defaultdict(list)
         for group in self._groups:
             alike[group.layout, group.shape].append(group)
@@ -57,8 +63,8 @@ class LayoutChanges:
         if own := Blocked.of(first.layout):
             reduced = {axis for each in groups for axis in _reduced_axes(each)}
             for new, weight in blocked_neighbours(own, first.shape, reduced).items():
-                if factor := min(_access_factor(each, own, new) for each in groups):
-                    yield self._change(groups, new, _in_words(own, new), heat * weight * factor)
+                factor = min(_access_factor(each, own, new) for each in groups)
+                yield self._change(groups, new, _in_words(own, new), heat * weight * factor)
         elif first.layout.name in MATRIX:
             for warps, text in matrix_neighbours(first.layout, first.shape).items():
                 yield self._change(groups, text, f"{list(warps)} warps", heat)
@@ -73,11 +79,11 @@ class LayoutChanges:
         if own.type.text.replace(old.text, new.text) != other.type.text:
             return
         layout: Blocked | str = new.text
-        has_dot = any(op.has(Trait.DOT) for op in group.ops)
+        is_held = any(op.has(Trait.DOT, Trait.ASYNC_LOAD) for op in group.ops)
         if blocked := Blocked.of(new):
             axes = group.roots[old]
             layout = blocked.transposed(tuple(map(axes.index, sorted(axes))))
-        elif new.name not in MATRIX or group.roots.keys() - {old} or has_dot:
+        elif new.name not in MATRIX or group.roots.keys() - {old} or is_held:
             return
         words = f"the layout across the convert at {where(self._reading, convert)}"
         weight = 3 * self._heat[convert] + self._heat_of([group]) / 2
@@ -92,19 +98,16 @@ class LayoutChanges:
         title = f"Give the values around {op.name} at {where(self._reading, op)}{alike} {words}"
         edits = tuple(edit for each in groups for edit in self._regrouper.edits(each, layout))
         step = TuningStep(LAYOUT, title, place=place_of(self._reading, op))
-        return Change(step, frozenset(groups), weight, edits)
+        change = Change(step, frozenset(groups), weight, edits)
+        self._layouts[change] = layout
+        return change
 
 
 def _access_factor(group: LayoutGroup, old: Blocked, new: Blocked) -> float:
     """Triton has already chosen the widest accesses, so another width seldom pays."""
-    accesses = [op for op in group.ops if is_global_access(op)]
     was, now = old.elements[old.order[0]], new.elements[new.order[0]]
-    if not accesses or (old.order, was) == (new.order, now):
-        return 1
-    is_narrower = old.order != new.order or now < was
-    if is_narrower and any((op.integer("contiguity") or 1) > 1 for op in accesses):
-        return 0
-    return 0.3
+    is_kept = (old.order, was) == (new.order, now)
+    return 1 if is_kept or not any(map(is_global_access, group.ops)) else 0.3
 
 
 def _reduced_axes(group: LayoutGroup) -> Iterator[int]:

@@ -23,7 +23,7 @@ GAIN, _LEAD = 1.01, 1.025
 # A start is given up once it is this far behind, and other warps get one while they are this close.
 _BEHIND, _CLOSE = 0.88, 0.95
 _PATIENCE, _PARENTS, _DRAWS = 40, 6, 20
-_COMBINING = 0.35
+_COMBINING, _LIKELY = 0.35, 0.5
 # The search ends if none of this many trials gains, and half of them change nothing at all.
 _FLAT_TRIALS = 32
 
@@ -40,8 +40,13 @@ class _Branch:
     is_superseded: bool = False
 
     @property
+    def has_likely(self) -> bool:
+        return bool(self.waiting) and self.waiting[-1][0] >= _LIKELY
+
+    @property
     def ranked(self) -> list[Trial]:
-        return sorted((each for each in self.done if each.is_good), key=lambda each: -each.speed_up)
+        good = (each for each in self.done if each.is_good)
+        return sorted(good, key=lambda each: -each.merit(each.speed_up))
 
     @property
     def best(self) -> float:
@@ -75,6 +80,9 @@ class TrialSearch:
         if len(trial.changes) == 1:
             effect = trial.speed_up / trial.start.speed_up if trial.is_good else 0
             self._effects[trial.changes[0].step.title] = effect
+            if trial.comparison and effect < _BEHIND:
+                # Its pairs are left to chance.
+                branch.waiting = [e for e in branch.waiting if trial.changes[0] not in e[1]]
         if trial.proof is Outcome.NOT_PROVED and len(trial.changes) == 1:
             # What holds one group to its layout holds it against any other.
             barred = [e for e in trial.start.changes if e.slots == trial.changes[0].slots]
@@ -112,7 +120,7 @@ class TrialSearch:
         seen = {each.kernel.options.get("num_warps") for each in promoted}
         seen |= {each.kernel.options.get("num_warps") for each in self._branches}
         for branch in sorted(self._branches.values(), key=lambda each: -each.best):
-            is_settled = branch.start.kernel.stage == "ttir" and not branch.waiting
+            is_settled = branch.start.kernel.stage == "ttir" and not branch.has_likely
             for trial in (each for each in branch.ranked if each not in self._promoted):
                 is_other = trial.kernel.options.get("num_warps") not in seen
                 is_close = is_settled and is_other and trial.speed_up >= _CLOSE * best
@@ -122,8 +130,8 @@ class TrialSearch:
         return None
 
     def _appeal(self, branch: _Branch, best: float) -> float:
-        """Options come early, since they decide which layouts there are."""
-        urgency = 3 if branch.start.kernel.stage == "ttir" and branch.waiting else 1
+        """The likeliest options come early, since they decide which layouts there are."""
+        urgency = 3 if branch.start.kernel.stage == "ttir" and branch.has_likely else 1
         return math.exp(20 * (branch.best / best - 1)) * (0.3 if branch.is_superseded else urgency)
 
     def _promise(self, change: Change, unknown: float) -> float:

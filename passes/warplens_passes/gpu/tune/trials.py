@@ -14,6 +14,7 @@ from ..measurement import Measurement
 from ..saved import Kernel
 
 _PLAIN_OPTIONS = {"num_warps", "num_stages"}
+_STEP_COST = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,10 @@ class Trial:
     @property
     def speed_up(self) -> float:
         return self.comparison.speed_up if self.comparison else 0.0
+
+    def merit(self, speed_up: float) -> float:
+        """Each step must earn its place, or changes that do nothing would pile up."""
+        return speed_up * (1 - _STEP_COST * len(self.steps))
 
     @property
     def is_good(self) -> bool:
