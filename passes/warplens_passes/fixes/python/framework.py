@@ -111,6 +111,11 @@ class PythonFix:
         is_labelled = self.warrant in (Warrant.IDENTITY, Warrant.PROMISE, Warrant.OPTIONS)
         return not self.is_manual and (is_labelled or self.code in rules_with_actions())
 
+    @property
+    def needs_no_promise(self) -> bool:
+        """Whether it may say a step of `warplens tune`, for which nobody vouches."""
+        return self.warrant in (Warrant.PROVED, Warrant.IDENTITY) and not self.is_manual
+
 
 @cache
 def python_fixes_by_code() -> dict[str, list[PythonFix]]:

@@ -14,12 +14,20 @@ from ...fixes.offers import rule_context
 from ...fixes.python.framework import python_fixes_by_code
 from ...ir.model import Op
 from ...rewrite.warrant import Warrant
+from ...rules.framework.authorship import has_own_layouts
 from ...rules.framework.registry import ask_rules
 from .heat import place_of, where
 from .trials import Change
 
 # A rule has seen a cause here, so even on a cold op its change is worth an early trial.
 _BASE_WEIGHT = 0.2
+
+
+def _has_python_fix(reading: Reading, code: str, warrant: Warrant) -> bool:
+    """A rule's fix in Python may rest on more than its change of IR does, or be for Gluon only."""
+    fixes = (each for each in python_fixes_by_code().get(code, ()) if each.needs_no_promise)
+    usable = (each for each in fixes if has_own_layouts(reading) or not each.needs_gluon)
+    return any(each.warrant is warrant for each in usable)
 
 
 def rewrites(reading: Reading, heat: Mapping[Op, float], settings: Settings) -> Iterator[Change]:
@@ -36,7 +44,7 @@ def rewrites(reading: Reading, heat: Mapping[Op, float], settings: Settings) -> 
             frozenset([each.op]),
             _BASE_WEIGHT + sum(heat.get(op, 0) for op in (each.op, *each.also)),
             each.edits,
-            is_in_python=each.code in python_fixes_by_code(),
+            is_in_python=_has_python_fix(reading, each.code, Warrant.PROVED),
             is_urged=each.is_urged,
         )
 
@@ -57,7 +65,7 @@ async def actions(build: Build, settings: Settings, may_round: bool) -> list[Cha
             1 + made.price.gain,
             made.edits,
             needs_proof=action.warrant is Warrant.PROVED,
-            is_in_python=draft.code in python_fixes_by_code(),
+            is_in_python=_has_python_fix(reading, draft.code, action.warrant),
             stands_alone=True,
         )
 
