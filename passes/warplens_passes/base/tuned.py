@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from .options import Options
+from .files import InputError
+from .options import Options, option_fault
 from .stored import StoredFormat
 
 TUNED_FILE = "tuned.json"
 # These are the rules of the steps that no diagnostic proposes.
 OPTION, LOOP_OPTION, CAP, LAYOUT = "option", "loop-option", "register-cap", "layout"
+_LOOP_OPTIONS = {"num_stages": range(33), "loop_unroll_factor": range(1, 65)}
+# No time, count or ratio comes near this.
+_MOST = 1e15
 
 
 @dataclass(frozen=True)
@@ -71,3 +76,21 @@ class TuningResult:
 
 
 TUNED_FORMAT = StoredFormat(TuningResult, 1, lambda damage: f"it is damaged ({damage})")
+
+
+def read_tuned(folder: Path) -> TuningResult:
+    """It raises InputError. Its options get written into Python, so only real ones pass."""
+    found = TUNED_FORMAT.read(path := folder / TUNED_FILE)
+    gains = list(filter(None, (found.best, found.in_python, found.plain)))
+    figures = [found.microseconds, found.launches, *(each.speed_up for each in gains)]
+    if not all(1 / _MOST < each < _MOST for each in figures):
+        raise InputError(f"{path}: it is damaged (a time, a count or a speed-up is impossible)")
+    if not all(each.steps and all(map(_is_possible, each.steps)) for each in gains):
+        raise InputError(f"{path}: it is damaged (a gain has no steps, or an impossible option)")
+    return found
+
+
+def _is_possible(step: TuningStep) -> bool:
+    if step.rule == LOOP_OPTION:
+        return all(value in _LOOP_OPTIONS.get(name, ()) for name, value in step.options.items())
+    return not any(option_fault(name, value) for name, value in step.options.items())

@@ -331,6 +331,9 @@ def _gpu_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     tune.add_argument(
         "--ship", type=Path, metavar="FOLDER", help="write the winners as a package to import"
     )
+    tune.add_argument(
+        "--patch", type=Path, metavar="FILE", help="write a diff of your Python, which it imports"
+    )
     tune.add_argument("--exact", action="store_true", help="allow no sum in another order")
     tune.add_argument("--format", choices=("text", "json"), default="text")
     for each in (bench, tune):

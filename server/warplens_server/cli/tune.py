@@ -27,6 +27,7 @@ from warplens_passes.gpu.tune.program import (
     surveyed,
     timed,
 )
+from warplens_passes.gpu.tune.retiming import Retimer
 from warplens_passes.gpu.tune.subject import TuningSubject
 from warplens_passes.gpu.tune.tuner import Goal, Tuned, Tuner
 from warplens_passes.session.host import Host
@@ -35,6 +36,7 @@ from ..render.runs import data_caveat
 from ..render.text import printable
 from ..render.tuning import dump_as_text, totals, tuned_as_json, tuned_as_text
 from .common import JSON_VERSION, complain, print_json, progress_bar, settings_for
+from .tune_patch import check_patch_path, write_patch
 
 
 async def run(arguments: argparse.Namespace, host: Host) -> int:
@@ -46,6 +48,8 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
         raise InputError("--exact allows no --tolerance")
     if arguments.ship:
         check_destination(arguments.ship)
+    if arguments.patch:
+        check_patch_path(arguments.patch)
     found = Saved.launched_within(given) if is_dump else [Saved.around(given)]
     settings = settings_for(found[0].file("ttgir") if given.is_dir() else given, arguments)
     # The Triton that compiles the kernels must be the one that runs them.
@@ -56,9 +60,12 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
             await job.tune_dump(found)
         else:
             await job.tune_one(TuningSubject.read(found[0], None if given.is_dir() else given))
-    job.report(is_dump)
-    if arguments.ship:
-        job.ship(arguments.ship)
+        job.report(is_dump)
+        if arguments.ship:
+            job.ship(arguments.ship)
+        if arguments.patch:
+            retimer = Retimer(bench, Strictness(arguments.tolerance, arguments.exact), settings)
+            await write_patch(arguments.patch, job.results, host, retimer)
     if not (job.results or job.waiting):
         return 2
     return int(not any(each.best for each in job.results.values()))

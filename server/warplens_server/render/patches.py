@@ -12,24 +12,27 @@ from warplens_passes.base.files import TextFile
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
-def patch_for(file: TextFile, text: str) -> bytes:
-    """It compares the bytes on disk with those that writing `text` would leave there."""
+def patch_for(file: TextFile, text: str, folder: Path | None = None) -> bytes:
+    """It compares the bytes on disk with those that writing `text` would leave there.
+
+    It is to be applied in `folder`, which is by default the working one.
+    """
     old, new = (re.findall(rb"[^\n]*\n|[^\n]+", file.encoded(each)) for each in (file.text, text))
-    name = _quoted(_name_of(file.path))
+    name = _quoted(_name_of(file.path, folder or Path.cwd()))
     lines = difflib.diff_bytes(difflib.unified_diff, old, new, name, name)
     return b"".join(line if line.endswith(b"\n") else line + _NO_NEWLINE for line in lines)
 
 
-def _name_of(path: Path) -> bytes:
+def _name_of(path: Path, folder: Path) -> bytes:
     """Neither tool patches through a link, or outside the folder that it runs in.
 
     `git apply` drops the first part of a name with folders, and `patch -p0` doesn't. A leading
     `./` suits both.
     """
     real = path.resolve()
-    if not real.is_relative_to(Path.cwd()):
+    if not real.is_relative_to(folder):
         return os.fsencode(path)
-    relative = real.relative_to(Path.cwd())
+    relative = real.relative_to(folder)
     return os.fsencode(f"./{relative}" if len(relative.parts) > 1 else relative)
 
 

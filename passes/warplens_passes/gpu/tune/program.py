@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from ...base.files import InputError
-from ...base.tuned import TUNED_FILE, TUNED_FORMAT, TuningResult
+from ...base.tuned import TuningResult, read_tuned
 from ..bench import Bench
 from ..binaries import KernelFaultError
 from .subject import TuningSubject
@@ -79,7 +79,7 @@ def earlier_result(
 ) -> TuningResult | None:
     """Gives what an earlier run found, if that had the same kernel, launches, flags and GPU."""
     with suppress(InputError):
-        found = TUNED_FORMAT.read(subject.saved.folder / TUNED_FILE)
+        found = read_tuned(subject.saved.folder)
         if found.inputs == _inputs(subject, goal, machine):
             return found
     return None

@@ -30,7 +30,7 @@ class LaunchSite:
 
 def set_at_launch(script: Script, site: LaunchSite, options: Mapping[str, int]) -> list[Edit]:
     """An option that the host code computes may differ between calls, so it is left alone."""
-    call = _launch_call(script, site)
+    call = launch_call(script, site)
     spread = next((each for each in call.keywords if each.arg is None), None)
     if spread and not set(options) <= {each.arg for each in call.keywords}:
         names = f"`**{script.source(spread.value)}`"
@@ -66,14 +66,14 @@ def add_to_autotuner(
         and written.elts
         and _is_bracketed(script, written)
     ):
-        return _appended(script, written, written.elts, [new])
+        return appended(script, written, written.elts, [new])
     start, end = script.span(written)
     is_plain = isinstance(written, ast.Name | ast.Attribute | ast.Call | ast.ListComp | ast.BinOp)
     opening, closing = ("", "") if is_plain else "()"
     return [Edit(Span(start, start), f"[*{opening}"), Edit(Span(end, end), f"{closing}, {new}]")]
 
 
-def _launch_call(script: Script, site: LaunchSite) -> ast.Call:
+def launch_call(script: Script, site: LaunchSite) -> ast.Call:
     def function_of(node: ast.AST) -> str:
         around = (e for e in script.ancestors(node) if isinstance(e, ast.FunctionDef))
         return next((each.name for each in around), "<module>")
@@ -155,14 +155,14 @@ def _configured(script: Script, config: ast.Call, options: Mapping[str, int]) ->
     written = dict(zip(keys, constants.values, strict=True))
     new = [f'"{name}": {value}' for name, value in others.items() if name not in written]
     changed = _replaced(script, written, others)
-    return [*changed, *_appended(script, constants, constants.values, new), *edits]
+    return [*changed, *appended(script, constants, constants.values, new), *edits]
 
 
 def _set_keywords(script: Script, call: ast.Call, options: Mapping[str, int]) -> list[Edit]:
     written = {each.arg: each.value for each in call.keywords if each.arg}
     new = [f"{name}={value}" for name, value in options.items() if name not in written]
     items = [*call.args, *(each.value for each in call.keywords)]
-    return [*_replaced(script, written, options), *_appended(script, call, items, new)]
+    return [*_replaced(script, written, options), *appended(script, call, items, new)]
 
 
 def _replaced(
@@ -175,7 +175,7 @@ def _replaced(
     return [Edit(script.span(value), str(options[name])) for name, value in present.items()]
 
 
-def _appended(
+def appended(
     script: Script, outer: ast.expr, items: Collection[ast.expr], new: Sequence[str]
 ) -> list[Edit]:
     """It adds items before the closing bracket. Where that has its own line, so does each item."""

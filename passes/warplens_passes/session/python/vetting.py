@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 
 from warplens_grammar.edits import apply_edits
@@ -18,6 +18,7 @@ from ...fixes.offers import standing_of
 from ...fixes.price import Price
 from ...fixes.python.framework import PythonDraft, Warrant
 from ...fixes.repairing import CONFIRMED
+from ...gpu.recipes import Recipe
 from ...inputs.python_file import PythonFile
 from ...proof.verdict import Outcome
 from ...rewrite.python.reach import reachable
@@ -70,18 +71,22 @@ async def vet(snapshot: PythonSnapshot, proposal: PythonProposal, configs: int) 
 
 def launches_reached(snapshot: PythonSnapshot, proposal: PythonProposal) -> list[LaunchChoice]:
     """The targets that a launch was captured for count too, whichever are being looked at."""
-    tree = PythonFile.of(snapshot.file).tree
     captured = choices_among(snapshot.recipes, (), snapshot.configs, both_vendors=False)
     found: dict[object, LaunchChoice] = {}
     for choice in (proposal.choice, *snapshot.choices, *captured):
         recipe = choice.recipe
-        # A launch may be handed a function of this file as an argument.
-        given = [recipe.data.get(part) for part in ("call", "supplied", "configs")]
-        names = [recipe.kernel, *_definitions(given)]
-        is_foreign = snapshot.sources.at(recipe.file) not in (snapshot.file, None)
-        if choice.is_chosen and (is_foreign or proposal.functions & reachable(tree, names)):
+        if choice.is_chosen and may_run(snapshot, recipe, proposal.functions):
             found.setdefault((recipe.file, recipe.kernel, recipe.key, choice.target), choice)
     return list(dict.fromkeys([proposal.choice, *found.values()]))
+
+
+def may_run(snapshot: PythonSnapshot, recipe: Recipe, functions: Set[str]) -> bool:
+    """Whether a launch that rests on the file may run one of these functions of it."""
+    # A launch may be handed a function of this file as an argument.
+    given = [recipe.data.get(part) for part in ("call", "supplied", "configs")]
+    names = [recipe.kernel, *_definitions(given)]
+    is_foreign = snapshot.sources.at(recipe.file) not in (snapshot.file, None)
+    return is_foreign or bool(functions & reachable(PythonFile.of(snapshot.file).tree, names))
 
 
 def _definitions(data: object) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Turns what `warplens tune` found into edits of the user's Python, and checks them."""
