@@ -21,7 +21,7 @@ _REASONS = {
     "lg": "the queue for global memory",
     "tex": "the queue for global memory",
     "drain": "stores draining",
-    "short_sb": "shared memory, shuffles or special functions",
+    "short_sb": "shared memory/shuffles/special functions",
     "mio": "the queue for shared memory and special functions",
     "barrier": "barriers",
     "membar": "fences",
