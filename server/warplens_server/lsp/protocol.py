@@ -21,6 +21,13 @@ def _request_with(params: type) -> type:
 
 
 class Protocol(LanguageServerProtocol):
+    _has_exited = False
+
+    def _send_data(self, data: Any) -> None:
+        """`exit` closes the pipe. pygls would tell of a failed write on that pipe, without end."""
+        if not self._has_exited:
+            super()._send_data(data)
+
     def get_message_type(self, method: str) -> type[Any] | None:
         params = extensions.PARAMS.get(method)
         return _request_with(params) if params else super().get_message_type(method)
@@ -40,6 +47,7 @@ class Protocol(LanguageServerProtocol):
     def handle_message(self, message: Any) -> None:
         """LSP names the errors for a request that comes too early or too late."""
         method = getattr(message, "method", None)
+        self._has_exited |= method == types.EXIT
         is_early = self._workspace is None and method != types.INITIALIZE
         if method in (None, types.EXIT) or not (is_early or self._shutdown):
             super().handle_message(message)
