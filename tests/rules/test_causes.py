@@ -82,7 +82,7 @@ def test_its_action_removes_it(kit, name, code, label, sign):
     outcome = fixed(kit, PROBLEMS / f"{name}.ttgir", code)
     (applied,) = outcome.applied
     assert applied.standing == "named" and f"; {label}: " in applied.title
-    assert " instructions " in applied.title and sign in outcome.text
+    assert " instructions" in applied.title and sign in outcome.text
     assert outcome.text.count("tt.pointer_range") >= problem(name).count("tt.pointer_range")
     assert said(kit, outcome.text, code) == []
 

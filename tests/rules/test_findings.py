@@ -182,7 +182,7 @@ def test_a_convert_in_a_loop(kit):
         ({"unaligned": ["n"], "WRAP": True}, "`%n` in the address and mask has no"),
         (
             {"SHIFT": 2},
-            "info: this load is 32 bits wide, and could be 128: a constant in the address",
+            "this load is 32 bits wide, and could be 128: a constant in the address",
         ),
     ],
     ids=["a bound", "a stride", "a pointer", "a modulus", "a constant"],
@@ -190,6 +190,8 @@ def test_a_convert_in_a_loop(kit):
 def test_what_makes_an_access_narrow(kit, target, settings, said):
     (message,) = messages(kit, ir_of(kernels.copy, target, **settings), "narrow-access")
     assert said in message
+    # No promise can mend a constant.
+    assert "SHIFT" not in settings or message.startswith(("info", "hint"))
 
 
 @BOTH

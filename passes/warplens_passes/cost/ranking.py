@@ -99,7 +99,7 @@ class Ranking:
 
     def work(self, *ops: Op) -> float:
         """It is their share less their latency, which stays when they get fewer instructions."""
-        return self.share(*ops) - self.share(*ops, pipe=Pipe.LATENCY)
+        return sum(self.share(*ops, pipe=each) for each in Pipe if each is not Pipe.LATENCY)
 
     def share_of_loop(self, *ops: Op, pipe: Pipe | None = None) -> float:
         """Their share of the innermost loop around the first, or of the kernel if there is none."""

@@ -24,6 +24,7 @@ from ..ir.model import Op, Value
 from ..ir.partitions import warps_running
 from ..ir.staging import operand_loads
 from ..ir.traits import Trait, is_elementwise
+from ..targets.rates import Pipe
 from .framework.context import BuildContext
 from .framework.rule import Example, Rule
 from .framework.tunable import Tunable, Way, fewer_warps
@@ -56,10 +57,12 @@ def _repeated(context: BuildContext) -> dict[Op, tuple[Value, int]]:
 def _wasted(context: BuildContext, repeated: dict[Op, tuple[Value, int]]) -> dict[Op, float]:
     """Each warp that repeats a dot reads its operands again too."""
     wasted, counted = {}, set[object]()
+    # The spare warps also wait, and hold places that could be another block's.
+    busy = 1 - context.ranking.spent_on(Pipe.LATENCY)
     for op, (_, copies) in repeated.items():
         own = [each for each in (op, *operand_loads(op)) if each.statement not in counted]
         counted |= {each.statement for each in own}
-        wasted[op] = context.ranking.work(*own) * (1 - 1 / copies)
+        wasted[op] = context.ranking.work(*own) / busy * (1 - 1 / copies)
     return wasted
 
 
