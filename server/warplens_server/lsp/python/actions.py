@@ -21,6 +21,7 @@ from ..actions import is_wanted, workspace_edit
 from ..capabilities import APPLY_ACTION, FIX_ALL_PYTHON
 from ..old_actions import given_action
 from ..progress import work_done
+from . import tuned
 from .desk import Desk
 from .files import KernelFile
 from .status import APPROVE
@@ -43,6 +44,7 @@ async def code_actions(
     actions = []
     if is_wanted(_QUICK_FIX, only):
         actions += await _quick_fixes(desk, file, snapshot, params)
+        actions += await _tuned_actions(desk, file, snapshot, params.range.start.line)
     # Plain `source.fixAll` is what an editor runs on each save for its linter, and this is slow.
     if only is not None and FIX_ALL_PYTHON in only and file.is_approved:
         whole = types.CodeAction(_ALL, FIX_ALL_PYTHON, data=[file.uri, version, None])
@@ -67,10 +69,8 @@ async def _quick_fixes(
     # A load and a store may both be widened by one promise.
     here = list({e.key: e for e in _own(snapshot) if e.span.touches(asked)}.values())
     if here and not file.is_approved:
-        approval = types.Command("Approve", APPROVE, arguments=[file.uri])
-        title = f"{here[0].drafts[0].title} (approve running this Python first)"
-        return [] if desk.is_restricted else [types.CodeAction(title, _QUICK_FIX, command=approval)]
-    can_wait = file.abilities.resolves_edits or not file.abilities.action_literals
+        return _after_approval(desk, file, here[0].drafts[0].title)
+    can_wait = _can_wait(file)
     # An editor asks by itself wherever the cursor rests, which is no reason to compile.
     if here and params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
         vetting = [_vet(file, snapshot, each) for each in here[:_MOST_VETTED]]
@@ -92,6 +92,36 @@ async def _quick_fixes(
     if can_wait and has_more and any(each.is_urged for each in here):
         actions.append(types.CodeAction(_ALL, _QUICK_FIX, data=[file.uri, file.version, None]))
     return actions
+
+
+async def _tuned_actions(
+    desk: Desk, file: KernelFile, snapshot: PythonSnapshot, line: int
+) -> list[types.CodeAction]:
+    kernel = file.kernel_on(line)
+    found = await asyncio.to_thread(tuned.tuned_launches, snapshot, kernel.name) if kernel else []
+    if found and not file.is_approved:
+        return _after_approval(desk, file, tuned.title_of(found[0]))
+    actions = [
+        types.CodeAction(
+            tuned.title_of(e), _QUICK_FIX, data=[file.uri, file.version, tuned.key_of(e)]
+        )
+        for e in found
+    ]
+    if _can_wait(file):
+        return actions
+    resolved = [await resolve(desk, file, each, is_quiet=True) for each in actions[:_MOST_VETTED]]
+    return [each for each in resolved if each.edit]
+
+
+def _after_approval(desk: Desk, file: KernelFile, title: str) -> list[types.CodeAction]:
+    approval = types.Command("Approve", APPROVE, arguments=[file.uri])
+    title = f"{title} (approve running this Python first)"
+    return [] if desk.is_restricted else [types.CodeAction(title, _QUICK_FIX, command=approval)]
+
+
+def _can_wait(file: KernelFile) -> bool:
+    """Whether the client takes an action that has no edit until it is chosen."""
+    return file.abilities.resolves_edits or not file.abilities.action_literals
 
 
 def _own(snapshot: PythonSnapshot) -> list[PythonProposal]:
@@ -132,16 +162,20 @@ async def resolve(
         is_same = file.version == version and file.snapshot is snapshot
         return is_same and file.is_approved and not file.buffer.is_edited
 
-    edits: list[Edit] = []
+    edit = None
     if snapshot and is_current():
         with work_done(workspace.server, workspace.abilities, "Checking the fix", file.path.name):
-            edits, outcome = await (_one(file, snapshot, key) if key else _all(file, snapshot))
+            if isinstance(key, list):
+                edit, outcome = await tuned.checked_edit(desk, file, snapshot, key)
+            else:
+                edits, outcome = await (_one(file, snapshot, key) if key else _all(file, snapshot))
+                edit = _edit(desk, file, edits) if edits and is_current() else None
     if not (snapshot and is_current()):
-        edits, outcome = [], "the text has changed since this action was offered"
-    action.edit = _edit(desk, file, edits) if edits else None
+        edit, outcome = None, "the text has changed since this action was offered"
+    action.edit = edit
     if not is_quiet:
         workspace.client.show(
-            outcome, types.MessageType.Info if edits else types.MessageType.Warning
+            outcome, types.MessageType.Info if edit else types.MessageType.Warning
         )
     return action
 
