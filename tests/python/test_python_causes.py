@@ -133,6 +133,7 @@ def test_a_masked_branch_keeps_the_old_value_unless_it_adds_zeros():
         pytest.param("sparse", "sm_90", "unpipelined-load", "mask=wanted", marks=LONG),
         pytest.param("row_major", "sm_90", "unpipelined-load", "columns * depth", marks=LONG),
         pytest.param("summing", "sm_90", "unpipelined-load", "num_stages=3", marks=LONG),
+        pytest.param("calling", "sm_90", "compiler-remark", "noinline=False", marks=LONG),
         pytest.param("printing", "sm_90", "compiler-remark", "constexpr):\n    rows,", marks=LONG),
     ],
 )

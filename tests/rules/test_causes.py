@@ -276,6 +276,14 @@ def test_a_short_loop_has_little_to_gain_from_a_pipeline(kit, tmp_path, depth, s
 
 
 @LONG
+def test_calls_that_serialise_the_dots_go_one_kind_at_a_time(kit):
+    outcome = fixed(kit, kernel("calling", "sm_90", "ttir", PRINTS=True), REMARK, targets=["sm_90"])
+    titles = [each.title.partition(" (")[0] for each in outcome.applied]
+    assert titles == ["Remove the print", "Let the functions be inlined"]
+    assert said(kit, outcome.text, REMARK, targets=["sm_90"]) == []
+
+
+@LONG
 def test_one_stage_asks_for_no_pipelining(kit):
     text = kernel("sparse", "gfx942", "ttir")
     for stages, expected in ((1, 0), (2, 1)):

@@ -42,6 +42,8 @@ def placed_remarks(build: Build) -> Iterator[PlacedRemark]:
             continue
         if remark.blames_a_call:
             named = ops_of(*_callers(build))
+            # ptxas can see into the kernel's own functions, so calls of the runtime come first.
+            named = [op for op in named if not op.has(Trait.CALL)] or named
         dots.sort(key=lambda op: -len(op.loops))
         yield PlacedRemark(remark, dots, [op for op in named if not op.has(Trait.DOT)])
 

@@ -1,10 +1,11 @@
 """What Triton or ptxas said about the kernel's speed while compiling it.
 
 **Finds** ptxas's warnings and numbered notes, and the warnings and remarks of Triton's passes. The
-gravest are those on serialised `wgmma`, such as C7510 for a call anywhere in the kernel, and C7514
-for an accumulator that is read while it is in flight. They are shown on the dots, with the ops that
-cause them as related information. What `narrow-access`, `slow-dot` or `unpipelined-load` says
-better is left out. The passes that make TTGIR are heard only when the input is TTIR.
+gravest are those on serialised `wgmma`, such as C7510 for a print or an assert anywhere in the
+kernel or for dots in a function that isn't inlined, and C7514 for an accumulator that is read while
+it is in flight. They are shown on the dots, with the ops that cause them as related information.
+What `narrow-access`, `slow-dot` or `unpipelined-load` says better is left out. The passes that make
+TTGIR are heard only when the input is TTIR.
 
 **Harm.** A serialised `wgmma` waits for the one before it, so the matrix units idle in between.
 
@@ -122,7 +123,10 @@ def _actions(context: BuildContext) -> Iterator[Action]:
 
 
 def still_serialised(before: Build, after: Build) -> str:
-    is_there = any(each.is_serialising for each in after.remarks)
+    """Once the prints are gone, a function that isn't inlined may be left for the next action."""
+    old, new = ([op.has(Trait.CALL) for op in calls_behind(each)[1]] for each in (before, after))
+    is_next = bool(new) and all(new) and not any(old)
+    is_there = not is_next and any(each.is_serialising for each in after.remarks)
     return "ptxas still serialises the dots" if is_there else ""
 
 

@@ -49,6 +49,18 @@ def printing(a, b, c, depth, n, INSIDE: tl.constexpr):
     tl.store(c + rows * n + columns, total.to(tl.float16))
 
 
+@triton.jit(noinline=True)
+def apart(a, b, c, depth, n):
+    row_major(a, b, c, depth, n)
+
+
+@triton.jit
+def calling(a, b, c, depth, n, PRINTS: tl.constexpr):
+    if PRINTS:
+        tl.device_print("depth", depth)
+    apart(a, b, c, depth, n)
+
+
 @triton.jit
 def summing(a, c, n):
     at = tl.arange(0, 1024)
@@ -112,6 +124,7 @@ if __name__ == "__main__":
         "sparse": (half, half, half, index, 1024, 1024),
         "row_major": (byte, byte, half, 1024, 1024),
         "printing": (half, half, half, 1024, 1024, False),
+        "calling": (half, half, half, 1024, 1024, False),
         "summing": (single, single, 1 << 20),
         "squares": (huge, single, 4096, 4096),
         "block_scaled": (half, half, half, single, single, 1024, 1024, 16, 128, 128),

@@ -29,7 +29,7 @@ def _drafts(occasion: Occasion) -> list[PythonDraft]:
     draft = PythonDraft(
         TITLE,
         tuple(scalar_load(occasion.flow, occasion.node, load.op.result.type.element.is_float)),
-        caveat=caveat_of(load),
+        caveat=caveat_of(load) + (", and of the tile's length in any config" if load.needs else ""),
         idle=still_a_tensor,
         multiples=tuple((each.name, each.number) for each in load.needs),
         broken=partial(_differs, _sources(load)),
