@@ -56,15 +56,28 @@ def related_lines(analysis, finding):
 def test_one_argument_behind_two_accesses_is_one_finding_with_a_fix_at_each(kit):
     analysis = kit.complete(COPY)
     finding = only(analysis, NARROW)
-    assert (line_of(analysis, finding.span.start), finding.severity) == (FIRST, "warning")
-    assert related_lines(analysis, finding) == [SECOND]
+    lines = [line_of(analysis, finding.span.start), *related_lines(analysis, finding)]
+    assert (sorted(lines), finding.severity) == ([FIRST, SECOND], "warning")
     fixes = [each for each in analysis.fixes() if each.answers(finding)]
     assert [line_of(analysis, each.span.start) for each in fixes] == [FIRST, SECOND]
 
 
 def test_two_arguments_are_two_findings(kit):
     text = COPY.replace(" {tt.divisibility = 16 : i32}", "")
-    assert [line for *_, line in found(kit.findings(text), NARROW)] == [FIRST, SECOND + 2]
+    findings = [each for each in kit.findings(text).findings() if each.code == NARROW]
+    assert [len(each.places) for each in findings] == [2, 1]
+
+
+def test_a_product_is_blamed_on_the_factor_that_needs_a_promise_anyway(kit):
+    text = COPY.replace(
+        "%x: !tt.ptr<f16>", "%a0: i32, %b0: i32, %w: !tt.ptr<f16> {tt.divisibility = 16 : i32}"
+    )
+    offset = "%ab = arith.muli %a0, %b0 : i32\n    %at = arith.addi %ab, %b0 : i32\n"
+    text = text.replace(
+        "%xs =", f"{offset}    %x = tt.addptr %w, %at : !tt.ptr<f16>, i32\n    %xs ="
+    )
+    said = only(kit.findings(text), NARROW).message
+    assert "`%b0`" in said and "`%a0`" not in said
 
 
 # Widening 16 bits to 128 is taken to save 44% of an access's time.

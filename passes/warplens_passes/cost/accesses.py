@@ -82,11 +82,14 @@ class Access:
         parts = [("address", self.address)]
         if mask := self.op.optional_operand("mask"):
             parts += [("mask", each) for each in self._comparisons(mask, self.contiguous[0])]
-        found = []
+        terms = []
         for part, affine in parts:
             outer = [step for bit, step in enumerate(affine.steps) if bit not in inner]
             for each in (affine.base, *(outer if part == "address" else ())):
-                found += [Blocker(_culprit(term), part) for term in each.not_multiples_of(length)]
+                terms += [(term, part) for term in each.not_multiples_of(length)]
+        found: list[Blocker] = []
+        for term, part in sorted(terms, key=lambda each: len(each[0])):
+            found.append(Blocker(_culprit(term, {each.value for each in found}), part))
         return sorted(
             dict.fromkeys(found), key=lambda b: (b.part, b.value.index if b.value else -1)
         )
@@ -116,10 +119,10 @@ class Access:
         ]
 
 
-def _culprit(term: Monomial) -> Value | None:
+def _culprit(term: Monomial, blamed: set[Value | None]) -> Value | None:
     """It picks the factor of a product that a promise could best be made about."""
-    values = sorted((u.value for u in term if u.value), key=lambda v: (not is_argument(v), v.index))
-    return values[0] if values else None
+    values = (each.value for each in term if each.value)
+    return min(values, key=lambda v: (v not in blamed, not is_argument(v), v.index), default=None)
 
 
 def why_narrow(access: Access) -> str:
