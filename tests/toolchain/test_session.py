@@ -89,7 +89,7 @@ def test_a_finding_can_name_another_file(kit, tmp_path):
     results = kit.check(tmp_path / "k.ttgir", severity={"noop-convert": "warning"})
     (finding,) = on_python_lines(results.source, results.findings())
     diagnostic = Diagnostic.of(finding, results.source)
-    first, quoted, _, note = show_diagnostic("k.ttgir", diagnostic, False).split("\n")
+    first, quoted, *_, note = show_diagnostic("k.ttgir", diagnostic, False).split("\n")
     assert first.startswith(f"{tmp_path}/k.py:2:5: warning") and "y = convert(x)" in quoted
     assert note == "k.ttgir:4:6: note: in this IR"
     assert diagnostic.as_json()["path"] == f"{tmp_path}/k.py"
