@@ -96,7 +96,7 @@ def patch(folder: Path, library: str) -> None:
     subprocess.run([*WARPLENS, "tune", folder / library, "--budget=0", "--patch", diff], check=True)
     package = Path(importlib.util.find_spec(PACKAGES[library]).origin).parent
     shutil.copytree(package, copy / package.name)
-    subprocess.run(["patch", "-p1", "-i", diff], cwd=copy, check=True)
+    subprocess.run(["patch", "-p0", "-i", diff], cwd=copy, check=True)
     paths = {"stock": os.environ.get("PYTHONPATH", "")}
     paths["patched"] = f"{copy}{os.pathsep}{paths['stock']}"
     times: dict[str, list[float]] = {side: [] for side in paths}
