@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from warplens_passes.base.files import InputError, is_python, read_python, write_atomically
@@ -50,8 +51,9 @@ async def write_patch(
         lines += [f"Not checked against this launch: {each}" for each in launches.problems]
     if patch.files:
         folder, result = _root_of(patch), next(iter(results.values()))
-        files = sorted(patch.files.items())
-        diff = b"".join(patch_for(read_python(name), file.text, folder) for name, file in files)
+        # A file may have been saved since it was read, and the diff must not undo that.
+        files = [replace(read_python(e), text=patch.originals[e].text) for e in sorted(patch.files)]
+        diff = b"".join(patch_for(each, patch.files[each.path].text, folder) for each in files)
         named = shlex.quote(str(path.absolute()))
         lines += [
             f"It was measured on {result.gpu} with Triton {result.triton}, for the saved launches, "

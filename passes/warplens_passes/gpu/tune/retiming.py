@@ -41,7 +41,7 @@ class Retimer:
 
     async def timed(self, saved: Saved, reading: Reading, ttgir: str, options: Options) -> Retimed:
         """`reading` is of the stock kernel. It raises InputError and KernelFaultError."""
-        await self.bench.load(saved)
+        await self.bench.load(saved, saved.replayable())
         stock = Kernel.read(saved.stock(), saved)
         edited = replace(stock, text=ttgir, options={**stock.options, **options})
         before, after = await all_of(map(self.bench.compile, (stock, edited)))

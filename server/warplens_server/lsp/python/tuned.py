@@ -61,7 +61,7 @@ async def checked_edit(
         return None, f"the tuned change wasn't made, as {why}"
     changes = []
     for path, edited in patch.files.items():
-        change = _change(desk, file, snapshot.sources.at(path) or edited, edited.text)
+        change = _change(desk, file, patch.originals[path], edited.text)
         if change is None:
             return None, f"the tuned change wasn't made, as {path.name} has unsaved edits"
         changes.append(change)

@@ -39,8 +39,9 @@ class Effect:
 
 @dataclass
 class PythonPatch:
-    # These are the edited files, by their paths.
+    # These are the edited files, and what they were, by their paths.
     files: dict[Path, SourceFile] = field(default_factory=dict)
+    originals: dict[Path, SourceFile] = field(default_factory=dict)
     # These have each launch that changes, what its own edits assume, and why a winner is left out.
     effects: dict[Recipe, Effect] = field(default_factory=dict)
     assumptions: dict[Recipe, list[str]] = field(default_factory=dict)
@@ -107,6 +108,7 @@ class _Chooser:
         patch.effects = {recipe: each for recipe, each in patch.effects.items() if each.how}
         patch.left_out = {e: why for e, why in patch.left_out.items() if not self._is_made(e)}
         patch.files = dict(self._kept.files)
+        patch.originals = {each: self._stock.file(each) for each in patch.files}
         return patch
 
     def _effect(self, recipe: Recipe) -> Effect:
