@@ -26,6 +26,7 @@ from warplens_passes.gpu.bench import Bench
 from warplens_passes.gpu.measurement import Measurement, Output
 from warplens_passes.gpu.tune.judging import Strictness
 from warplens_passes.gpu.tune.retiming import Retimer
+from warplens_passes.inputs.source import Source
 from warplens_server.cli.tune_patch import check_patch_path, write_patch
 
 
@@ -143,6 +144,17 @@ def test_the_command_patches_what_its_search_found_and_does_so_again_from_its_re
         ((option, value),) = kernel["in_python"]["steps"][0]["options"].items()
         assert f"BLOCK=1024, {option}={value})" in (tmp_path / name).read_text()
     assert program.read_text() == SCALE
+
+
+def test_a_winner_is_known_whichever_names_its_loops_share():
+    def unit(second, used):
+        loops = (
+            f'scf.for {own} = %n to %n step %n : i32 {{\n tt.print "" : {shown} : i32\n }}'
+            for own, shown in (("%i", "%i"), (second, used))
+        )
+        return Source.of("tt.func @f(%n: i32) {{\n{}\n{}\n}}".format(*loops), None).units[0]
+
+    assert unit("%i", "%i").structure == unit("%j", "%j").structure != unit("%j", "%n").structure
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,8 @@ async def result_for(compilers, folder, speed_up=1.25, microseconds=10.0, loop=N
     if cap:
         text = text.replace("attributes {", f"attributes {{ttg.maxnreg = {cap} : i32, ", 1)
         steps.append(TuningStep(CAP, f"Cap registers at {cap}", {"maxnreg": cap}))
-    gain = Gain(speed_up, 0.015, steps, "outputs equal bit for bit", digest_of(text))
+    unit = Source.of(text, None).units[0]
+    gain = Gain(speed_up, 0.015, steps, "outputs equal bit for bit", unit.digest, unit.structure)
     stock, version = digest_of(saved.stock().read_text()), str((await toolchain.release()).version)
     machine = str(TARGET), "Scripted GPU", version
     return TuningResult(

@@ -44,8 +44,9 @@ class Gain:
     steps: list[TuningStep]
     # This says how it is known to compute the same.
     checked: str
-    # This is the `Unit.digest` of its TTGIR.
+    # These are the `Unit.digest` and the `Unit.structure` of its TTGIR.
     digest: str
+    structure: str = ""
 
 
 @dataclass(frozen=True)

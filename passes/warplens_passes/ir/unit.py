@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from warplens_grammar.document import parse_module
-from warplens_grammar.edits import Edit, blanked
+from warplens_grammar.edits import Edit, apply_edits, blanked
 from warplens_grammar.limits import COMPILED_STATEMENTS, TENSOR_TOO_LARGE
 from warplens_grammar.tree import Problem, Span, Statement, Tree
 
@@ -103,6 +103,17 @@ class Unit:
             _without_comments(blanked(tree.text, places)),
         )
         return hashlib.sha256("".join(plain.split()).encode(errors="replace")).hexdigest()[:32]
+
+    @cached_property
+    def structure(self) -> str:
+        """It is like `digest`, but doesn't mind which values of different regions share a name."""
+        values = (each for each in self.tree.definitions if each.name.text.startswith("%"))
+        edits = {
+            Edit(span, f"%{number}")
+            for number, each in enumerate(sorted(values, key=lambda each: each.span))
+            for span in (each.span, *(name.span(statement) for statement, name in each.uses))
+        }
+        return self.with_text(apply_edits(self.tree.text, edits)).digest
 
     @cached_property
     def stage(self) -> str:

@@ -107,6 +107,6 @@ def _winner(trial: Trial, found: list[Measurement], weights: list[float], judge:
         max(each.noise for each in found),
         [each.step for each in trial.steps],
         judge.in_words(trial, max(found, key=lambda each: (each.error, not each.is_bitwise))),
-        judge.digest_of(trial.binary.ttgir),
+        *judge.digests_of(trial.binary.ttgir),
     )
     return Winner(trial, gain)

@@ -43,8 +43,9 @@ class Judge:
         unit = await asyncio.to_thread(self._original.unit.with_text, text)
         return await verify(unit, self._original.toolchain, self._settings.timeout)
 
-    def digest_of(self, text: str) -> str:
-        return self._original.unit.with_text(text).digest
+    def digests_of(self, text: str) -> tuple[str, str]:
+        unit = self._original.unit.with_text(text)
+        return unit.digest, unit.structure
 
     def objection(self, trial: Trial, found: Measurement) -> str:
         """It is empty if the outputs are near enough."""

@@ -71,7 +71,9 @@ class TunedLaunch:
     def is_won_by(self, form: Form, present: Form) -> bool:
         """Some options leave no mark in TTGIR."""
         is_set = form.options == {**present.options, **self.options}
-        return is_set and form.digest == self.gain.digest
+        # The winner was made from printed TTIR, which has lost the names of loops' variables.
+        unit, gain = form.snapshot.source.units[0], self.gain
+        return is_set and (unit.digest == gain.digest or unit.structure == gain.structure)
 
 
 def place_today(place: StepPlace | None, present: Form) -> tuple[Path, int]:
