@@ -15,7 +15,7 @@ async def offered(session, uri, part):
     return [each for each in await session.actions(uri, part) if "tuned change" in each.title]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 async def test_a_result_is_offered_while_it_holds_and_is_checked_when_chosen(tmp_path, monkeypatch):
     monkeypatch.setenv("WARPLENS_HOME", str(tmp_path / "home"))
     dump, compilers = await asyncio.to_thread(captured_library, tmp_path / "project"), Compilers()
@@ -25,7 +25,10 @@ async def test_a_result_is_offered_while_it_holds_and_is_checked_when_chosen(tmp
     kernels, program = dump.parent / "kernels.py", dump.parent / "program.py"
     # The loop is no longer on the line that the result names.
     kernels.write_text(f"# One more line.\n\n{KERNELS}")
-    async with python_session(dump.parent, select=["launch-limit"]) as (session, user):
+    async with python_session(dump.parent, select=["launch-limit"], targets=["sm_90"]) as (
+        session,
+        user,
+    ):
         resolve, uri = session.client.code_action_resolve_async, user.open(kernels)
         await user.approve(uri)
         for other in ({"digest": "0"}, {"triton": "3.0.0"}, {"target": "cuda:80"}):
