@@ -205,5 +205,6 @@ def test_on_a_real_gpu_each_trial_is_saved_and_the_winner_has_the_recipe(tmp_pat
     text = SCALE.replace("@triton.jit", f"{tuning}@triton.jit").replace(", BLOCK=1024", "")
     done = dump_program(write_program(tmp_path, driver + text), targets=())
     (recipe,), _ = read_recipes(tmp_path / "warplens-dump")
-    assert (done.returncode, done.stderr.count("warplens: saved ")) == (0, 2)
+    assert (done.returncode, done.stderr.count("warplens: saved ")) == (0, 1)
+    assert "also saved 1 config that an autotuner only tried" in done.stderr
     assert (recipe.folder.name, recipe.shown, recipe.data["is_pretend"]) == ("scale-2", 1, False)

@@ -144,6 +144,8 @@ def test_the_command_patches_what_its_search_found_and_does_so_again_from_its_re
         ((option, value),) = kernel["in_python"]["steps"][0]["options"].items()
         assert f"BLOCK=1024, {option}={value})" in (tmp_path / name).read_text()
     assert program.read_text() == SCALE
+    warplens("tune", dump, *flags, "--patch", tmp_path / name, "--ship", tmp_path / "shipped")
+    assert "BLOCK=1024, " in (tmp_path / name).read_text() and not (tmp_path / "shipped").exists()
 
 
 def test_a_winner_is_known_whichever_names_its_loops_share():

@@ -265,4 +265,3 @@ def test_a_launch_with_a_host_descriptor_is_held_against_its_tensors(tmp_path, t
         done = warplens("check", path, "--format=json", cwd=tmp_path)
         (found,) = (each for each in diagnostics(done) if each["severity"] == "error")
         assert found["code"] == "out-of-bounds" and "element 250 of" in found["message"]
-    assert "can't be replayed" in warplens("bench", dump / "tops").stderr

@@ -72,6 +72,10 @@ class TuningResult:
     plain: Gain | None
 
     @property
+    def needs_ir(self) -> bool:
+        return self.best != self.in_python
+
+    @property
     def total_microseconds(self) -> float:
         return self.microseconds * self.launches
 

@@ -61,11 +61,14 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
         else:
             await job.tune_one(TuningSubject.read(found[0], None if given.is_dir() else given))
         job.report(is_dump)
-        if arguments.ship:
-            job.ship(arguments.ship)
+        patched: set[Path] = set()
         if arguments.patch:
             retimer = Retimer(bench, Strictness(arguments.tolerance, arguments.exact), settings)
-            await write_patch(arguments.patch, job.results, host, retimer)
+            # Shipped IR stands in for the unpatched source, so a kernel goes one way or the other.
+            wanted = {k: v for k, v in job.results.items() if not (arguments.ship and v.needs_ir)}
+            patched = await write_patch(arguments.patch, wanted, host, retimer)
+        if arguments.ship:
+            job.ship(arguments.ship, patched)
     if not (job.results or job.waiting):
         return 2
     return int(not any(each.best for each in job.results.values()))
@@ -143,8 +146,9 @@ class _Job:
             TUNED_FORMAT.write(folder / TUNED_FILE, self.results[folder])
         return tuned
 
-    def ship(self, destination: Path) -> None:
-        shipped, faults = ship_winners(destination, self.results, self._written)
+    def ship(self, destination: Path, patched: set[Path]) -> None:
+        rest = {k: v for k, v in self.results.items() if k.resolve() not in patched}
+        shipped, faults = ship_winners(destination, rest, self._written)
         for each in faults:
             complain(each)
         if shipped:

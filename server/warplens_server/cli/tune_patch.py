@@ -32,8 +32,8 @@ def check_patch_path(path: Path) -> None:
 
 async def write_patch(
     path: Path, results: Mapping[Path, TuningResult], host: Host, retimer: Retimer
-) -> None:
-    """The lines that say what is in the patch head the file, and go to standard error."""
+) -> set[Path]:
+    """Gives the folders of the kernels that it changes. Its heading also goes to standard error."""
     gains = {folder.resolve(): each for folder, each in results.items() if each.in_python}
     patch, lines, diff = PythonPatch(), [], b""
     if gains:
@@ -70,6 +70,7 @@ async def write_patch(
         raise InputError(f"{path}: can't write it: {error.strerror}") from None
     for each in lines:
         complain(each)
+    return {each.folder.resolve() for each in patch.effects}
 
 
 def _in_words(patch: PythonPatch) -> Iterator[str]:

@@ -11,7 +11,7 @@ from lsprotocol import types
 from warplens_grammar.edits import line_edits
 from warplens_passes.base.source_file import SourceFile
 from warplens_passes.session.python.patching.choosing import patch_of
-from warplens_passes.session.python.patching.revision import Form
+from warplens_passes.session.python.patching.revision import LaunchForm
 from warplens_passes.session.python.patching.winners import TunedLaunch
 from warplens_passes.session.python.snapshot import PythonSnapshot
 
@@ -23,7 +23,7 @@ from .files import KernelFile
 
 def tuned_launches(snapshot: PythonSnapshot, kernel: str) -> list[TunedLaunch]:
     """These have a gain for the kernel's present code. It reads files, and compiles nothing."""
-    forms = list(filter(None, map(Form.of, snapshot.results.instances)))
+    forms = list(filter(None, map(LaunchForm.of, snapshot.results.instances)))
     recipes = (e for e in snapshot.recipes if snapshot.sources.at(e.file) is snapshot.file)
     found = filter(None, (TunedLaunch.beside(each) for each in recipes if each.kernel == kernel))
 

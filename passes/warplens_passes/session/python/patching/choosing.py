@@ -17,8 +17,8 @@ from ....gpu.saved import Saved
 from ....gpu.tune.retiming import Retimed, Retimer
 from ....rewrite.python.script import UnsafeEditError
 from ..snapshot import PythonSnapshot
-from .drafting import Draft, drafted, kernel_of
-from .revision import Form, Revision
+from .drafting import PatchDraft, drafted, kernel_of
+from .revision import LaunchForm, Revision
 from .sharing import is_reached, is_same_kernel, shares_a_choice
 from .winners import TunedLaunch
 
@@ -51,7 +51,7 @@ class PythonPatch:
 @dataclass(frozen=True)
 class _Candidate:
     tuned: TunedLaunch
-    draft: Draft
+    draft: PatchDraft
     effects: dict[Recipe, Effect]
     # This is over all launches, and beyond the edits that are kept already.
     saved_microseconds: float
@@ -158,7 +158,7 @@ class _Chooser:
     def _agrees(self, other: Recipe, tuned: TunedLaunch) -> bool:
         return other in self._tuned and self._tuned[other].gain.steps == tuned.gain.steps
 
-    async def _judged(self, recipe: Recipe, form: Form, written: TunedLaunch) -> Effect:
+    async def _judged(self, recipe: Recipe, form: LaunchForm, written: TunedLaunch) -> Effect:
         present, must_gain = await self._stock.form(recipe), recipe is written.recipe
         tuned = written if must_gain else self._effect(recipe).tuned or self._tuned.get(recipe)
         notes = [each for each in form.emitted.notes if each not in present.emitted.notes]
@@ -195,7 +195,9 @@ class _Chooser:
             found.speed_up, saved, how, written if must_gain else self._effect(recipe).tuned
         )
 
-    async def _timed(self, recipe: Recipe, form: Form, present: Form, what: str) -> Retimed:
+    async def _timed(
+        self, recipe: Recipe, form: LaunchForm, present: LaunchForm, what: str
+    ) -> Retimed:
         if self._retimer is None:
             raise UnsafeEditError(f"{what}, which `warplens tune --patch` can time on a GPU")
         if recipe.target != self._retimer.bench.target:

@@ -19,7 +19,7 @@ from ....rewrite.python.guarding import Constants, Specialisation, guarded_launc
 from ....rewrite.python.script import UnsafeEditError
 from .. import fixing
 from ..proposals import survey
-from .revision import Form, Revision
+from .revision import LaunchForm, Revision
 from .winners import TunedLaunch, place_today
 
 _OF_ONE_VENDOR = {
@@ -30,7 +30,7 @@ _TRITONS_WRAPPERS = ("Autotuner", "Heuristics")
 
 
 @dataclass
-class Draft:
+class PatchDraft:
     revision: Revision
     # This is the autotuner's config that has the winner's options, unless it is the one shown.
     config: int | None = None
@@ -61,17 +61,17 @@ def site_of(recipe: Recipe) -> tuple[str, int]:
     return recipe.data["site"]["file"], recipe.data["site"]["line"]
 
 
-def _constants(form: Form) -> Constants:
+def _constants(form: LaunchForm) -> Constants:
     words = form.emitted.constants.items()
     plain = ((k, v) for k, v in words if re.fullmatch(r"True|False|0|-?[1-9]\d*", v))
     return {name: ast.literal_eval(value) for name, value in plain}
 
 
 async def drafted(
-    revision: Revision, tuned: TunedLaunch, present: Form, rivals: Sequence[Form]
-) -> Draft:
+    revision: Revision, tuned: TunedLaunch, present: LaunchForm, rivals: Sequence[LaunchForm]
+) -> PatchDraft:
     """`rivals` are the kernel's launches that want other steps. It raises UnsafeEditError."""
-    draft, own = Draft(revision), _constants(present)
+    draft, own = PatchDraft(revision), _constants(present)
     if tuned.options:
         beside = (e for e in rivals if site_of(e.instance.recipe) == site_of(tuned.recipe))
         await _set_options(draft, tuned, present, Specialisation(own, [*map(_constants, beside)]))
@@ -95,7 +95,7 @@ def _holds(what: str, guard: str) -> str:
 
 
 async def _set_options(
-    draft: Draft, tuned: TunedLaunch, present: Form, measured: Specialisation
+    draft: PatchDraft, tuned: TunedLaunch, present: LaunchForm, measured: Specialisation
 ) -> None:
     recipe, revision, options = tuned.recipe, draft.revision, tuned.options
     launch, kernel = HostLaunch.of(recipe.data, is_in_file=True), kernel_of(revision, recipe)
@@ -118,7 +118,7 @@ async def _set_options(
 
 
 async def _configure(
-    draft: Draft, tuned: TunedLaunch, present: Form, launch: HostLaunch, options: Options
+    draft: PatchDraft, tuned: TunedLaunch, present: LaunchForm, launch: HostLaunch, options: Options
 ) -> None:
     recipe, revision, stock = tuned.recipe, draft.revision, present.emitted.autotuning
     assert stock is not None
@@ -141,7 +141,9 @@ async def _configure(
         draft.assumptions.append(f"`{name}` must time its list, and not recall a choice of its own")
 
 
-async def _fix_source(draft: Draft, recipe: Recipe, step: TuningStep, present: Form) -> None:
+async def _fix_source(
+    draft: PatchDraft, recipe: Recipe, step: TuningStep, present: LaunchForm
+) -> None:
     """The fix is vetted as the editor's is, on each launch that it reaches."""
     path, line = place_today(step.place, present)
     now, whole = draft.revision.line_now(path, line), draft.revision.snapshot(path)

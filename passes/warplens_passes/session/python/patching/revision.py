@@ -23,7 +23,7 @@ from ..snapshot import PythonSnapshot
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class LaunchForm:
     """One launch as far as TTGIR."""
 
     instance: Instance
@@ -31,7 +31,7 @@ class Form:
     snapshot: Snapshot
 
     @classmethod
-    def of(cls, made: Instance | None) -> Form | None:
+    def of(cls, made: Instance | None) -> LaunchForm | None:
         return (
             cls(made, made.emitted, made.snapshot)
             if made and made.emitted and made.snapshot
@@ -104,7 +104,7 @@ class Revision:
             self._snapshots[key] = replace(quiet, file=self.file(path), edited=others)
         return self._snapshots[key]
 
-    async def form(self, recipe: Recipe, config: int | None = None) -> Form:
+    async def form(self, recipe: Recipe, config: int | None = None) -> LaunchForm:
         """It raises UnsafeEditError unless the launch is compiled just as it would be made."""
         snapshot, name = self.snapshot(recipe.file), recipe.folder.name
         made = await snapshot.emit(LaunchChoice(name, recipe, recipe.target, config=config))
@@ -114,4 +114,4 @@ class Revision:
             raise UnsafeEditError(f"`{name}` doesn't compile {state}: {why}")
         if made.emitted.is_stale:
             raise UnsafeEditError(f"`{name}` can't be followed {state}: {made.emitted.notes[-1]}")
-        return Form(made, made.emitted, made.snapshot)
+        return LaunchForm(made, made.emitted, made.snapshot)

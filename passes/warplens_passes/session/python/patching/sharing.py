@@ -9,14 +9,14 @@ from contextlib import suppress
 from ....gpu.recipes import Recipe
 from ..launches import rests_on
 from ..vetting import may_run
-from .drafting import Draft, site_of
+from .drafting import PatchDraft, site_of
 
 
 def is_same_kernel(one: Recipe, other: Recipe) -> bool:
     return (one.file, one.kernel) == (other.file, other.kernel)
 
 
-def is_reached(other: Recipe, draft: Draft, own: Recipe) -> bool:
+def is_reached(other: Recipe, draft: PatchDraft, own: Recipe) -> bool:
     if is_same_kernel(own, other) or site_of(own) == site_of(other):
         return True
     return any(

@@ -13,7 +13,7 @@ from ....gpu.recipes import Recipe
 from ....inputs.python_source import users_place
 from ....ir.unit import Unit
 from ....rewrite.python.script import UnsafeEditError
-from .revision import Form
+from .revision import LaunchForm
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +48,14 @@ class TunedLaunch:
     def saved_microseconds(self) -> float:
         return self.result.total_microseconds * (1 - 1 / self.gain.speed_up)
 
-    def mismatch(self, present: Form) -> str:
+    def mismatch(self, present: LaunchForm) -> str:
         """It says why the gain isn't one for the present code, or is empty."""
         result, version = self.result, present.emitted.metadata.get("triton_version")
         if result.triton != version:
             return f"it was tuned with Triton {result.triton}, and its source has {version}"
         if result.target != str(self.recipe.target):
             return f"it was tuned for {result.target}, and launched for {self.recipe.target}"
-        captured = Form.of(present.instance.captured)
+        captured = LaunchForm.of(present.instance.captured)
         if captured and captured.options != present.options:
             return "its launch has other options than it was tuned with"
         alike = (
@@ -68,7 +68,7 @@ class TunedLaunch:
             return "its autotuner has that config already"
         return ""
 
-    def is_won_by(self, form: Form, present: Form) -> bool:
+    def is_won_by(self, form: LaunchForm, present: LaunchForm) -> bool:
         """Some options leave no mark in TTGIR."""
         is_set = form.options == {**present.options, **self.options}
         # The winner was made from printed TTIR, which has lost the names of loops' variables.
@@ -76,12 +76,12 @@ class TunedLaunch:
         return is_set and (unit.digest == gain.digest or unit.structure == gain.structure)
 
 
-def place_today(place: StepPlace | None, present: Form) -> tuple[Path, int]:
+def place_today(place: StepPlace | None, present: LaunchForm) -> tuple[Path, int]:
     """Lines may have moved since the capture, but the ops of the two kernels still pair up."""
     if place is None:
         raise UnsafeEditError("one of its steps has no place in Python")
     instance, name, line = present.instance, place.path, place.line
-    if captured := Form.of(instance.captured):
+    if captured := LaunchForm.of(instance.captured):
         pairs = zip(_lines(captured.first_unit), _lines(present.first_unit), strict=False)
         name, line = next((new for old, new in pairs if new and old == (name, line)), (name, line))
     file = instance.sources.named(name, (instance.path, *present.emitted.files))
