@@ -65,6 +65,7 @@ def test_the_edit_is_suggested_and_cuts_the_loop(kit, kernel, target, element, o
     snapshot = opened(kit, text, target)
     (finding,) = findings(kit, snapshot)
     assert finding.severity != "hint" and text.startswith(op, finding.span.start)
+    assert "math.exp" not in op or finding.severity == "info"
     after, (title,) = acted(kit, snapshot)
     was, now = in_loops(title)
     assert now < left * was and "; changes rounding: " in title and written in after

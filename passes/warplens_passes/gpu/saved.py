@@ -88,6 +88,8 @@ class Saved:
     @classmethod
     def around(cls, path: Path) -> Saved:
         """Reads a kernel's folder, given either the folder or a file in it."""
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
         return cls.read(path if path.is_dir() else path.parent)
 
     @classmethod

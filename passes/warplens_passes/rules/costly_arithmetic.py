@@ -18,6 +18,7 @@ accumulator, `div_rn`, a library's `exp`, and a quotient that is about to be rou
 **Harm.** These take 2 to 20 times the instructions of the cheaper form. That costs time only while
 the kernel isn't waiting for memory, so in a kernel that is bound by memory the finding is a hint.
 A cast to bf16 whose result is only stored is at most a note, as the bias would stay in the output.
+So is `exp`, unless a profile shows that it matters.
 So is a scalar that was cast to fp64, which may be meant.
 
 **Remedy.** Choose the action in the editor, or run `warplens fix --rule costly-arithmetic`. None is
@@ -154,7 +155,9 @@ def _findings(context: BuildContext) -> Iterator[Finding]:
         )
         # Whoever cast a scalar to fp64 may have wanted the tensor in fp64 too.
         may_be_meant = promotion and promotion.culprit is Widener.CAST
-        is_doubtful = may_be_meant or first.excess is Excess.STORED_ROUNDING
+        is_doubtful = bool(may_be_meant) or first.excess is Excess.STORED_ROUNDING
+        # `exp2` saves a few instructions, which a kernel that waits for memory never notices.
+        is_doubtful |= first.excess is Excess.EXPONENTIAL and not context.ranking.profile
         yield found.at_most(Severity.INFO) if is_doubtful else found
 
 
