@@ -125,9 +125,10 @@ def faulting(*_):
         (lambda *_: timed(1.016), "1.016x ± 0.015 doesn't clear the noise"),
         (lambda binary, fresh, grid: timed(1.5 if grid[0] == 1 else 1), "on another saved launch"),
         (lambda *_: timed(1.5, output=OFF), "in a fresh process, outputs differ"),
+        (lambda *_: replace(timed(1.5), outputs=()), "there are no outputs to check it by"),
         (faulting, "it failed: an illegal memory access"),
     ],
-    ids=["lucky", "one launch only", "differs later", "faults"],
+    ids=["lucky", "one launch only", "differs later", "writes nothing", "faults"],
 )
 def test_nothing_wins_that_a_fresh_process_doesnt_confirm(kit, subject, tuned, script, said):
     trial, judge = replace(tuned.winners.in_python.trial), judge_of(kit, subject.original.path)

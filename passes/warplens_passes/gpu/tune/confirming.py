@@ -64,7 +64,7 @@ async def confirmed(
         for trial in (each for each in found if each.is_good):
             trial.rejection = await _objection(trial, stock, found[trial], bench, judge)
     weights = [weight for weight, _ in launches]
-    passed = [_winner(each, found[each], weights, judge) for each in found if each.is_good]
+    passed = [_winner(subject, each, found[each], weights, judge) for each in found if each.is_good]
     passed.sort(key=lambda each: -_merit(each.trial, each.gain.speed_up, subject.has_python))
     kinds = (
         next((e for e in passed if e.trial in kind), None) for kind in (found, in_python, plain)
@@ -99,14 +99,22 @@ async def _objection(
     return "" if found.is_clear_gain else f"{where}, {ratio} doesn't clear the noise"
 
 
-def _winner(trial: Trial, found: list[Measurement], weights: list[float], judge: Judge) -> Winner:
+def _winner(
+    subject: TuningSubject,
+    trial: Trial,
+    found: list[Measurement],
+    weights: list[float],
+    judge: Judge,
+) -> Winner:
     assert trial.binary is not None
     after = sum(weight / each.speed_up for weight, each in zip(weights, found, strict=True))
+    checked = judge.in_words(trial, max(found, key=lambda each: (each.error, not each.is_bitwise)))
+    is_real = all(each.saved for launch in subject.saved.launches for each in launch.storages)
     gain = Gain(
         sum(weights) / after,
         max(each.noise for each in found),
         [each.step for each in trial.steps],
-        judge.in_words(trial, max(found, key=lambda each: (each.error, not each.is_bitwise))),
+        checked if is_real else f"{checked}; made-up data stood in for some tensors",
         *judge.digests_of(trial.binary.ttgir),
     )
     return Winner(trial, gain)

@@ -49,10 +49,13 @@ class Judge:
 
     def objection(self, trial: Trial, found: Measurement) -> str:
         """It is empty if the outputs are near enough."""
+        is_provable = bool(trial.steps) and all(each.needs_proof for each in trial.steps)
+        if not (found.outputs or is_provable):
+            return f"{found.results}, so there are no outputs to check it by"
         if found.agrees(self._strictness.tolerance):
             return ""
         # A change that is proved to keep every bit has no excuse.
-        is_exact = trial.proof is Outcome.PROVED and all(each.needs_proof for each in trial.steps)
+        is_exact = trial.proof is Outcome.PROVED and is_provable
         may_reorder = self._has_sums and not (is_exact or self._strictness.exact)
         return "" if may_reorder and found.is_like_a_reordering else found.results
 

@@ -25,7 +25,7 @@ class Change:
     # The heaviest are tried first.
     weight: float
     edits: tuple[Edit, ...] = ()
-    # Options, and actions that were vetted when they were drafted, aren't proved here.
+    # Options, and actions that change rounding, are checked by their outputs alone.
     needs_proof: bool = True
     is_in_python: bool = False
     # It can't be combined with other changes to the same text.
