@@ -60,6 +60,7 @@ UNDECLARED: list[Call] = [
     ids=["for AMD", "for NVIDIA"],
 )
 @pytest.mark.parametrize("width", ["32", "64"])
+@pytest.mark.slow
 def test_renamed_calls_compile(origin, target, width, tmp_path, monkeypatch):
     """One kernel per width, since Triton can't lower an overloaded symbol at two types at once."""
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))

@@ -98,6 +98,7 @@ def test_compile_fails_on_a_crash():
     ],
     ids=["plain", "bom and crlf", "utf-16", "latin-1 comment"],
 )
+@pytest.mark.slow
 def test_fix_keeps_the_encoding_the_line_ends_and_the_mode(tmp_path, stored):
     path = tmp_path / "k.ttgir"
     path.write_bytes(stored(NOOP))

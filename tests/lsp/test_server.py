@@ -118,6 +118,7 @@ def test_text_stays_text_in_a_hover():
     )
 
 
+@pytest.mark.slow
 async def test_fix_all_applies_what_is_recommended_and_the_status_says_it_is_proved(
     session, tmp_path
 ):
@@ -152,6 +153,7 @@ async def test_fix_all_for_an_outdated_version_has_no_edit(session):
     assert (await session.client.code_action_resolve_async(action)).edit is None
 
 
+@pytest.mark.slow
 async def test_hints_findings_and_a_regression_on_save(session, tmp_path):
     path = tmp_path / "k.ttgir"
     path.write_text((CASES / "attn_spill_gfx942.ttgir").read_text())

@@ -177,6 +177,7 @@ async def test_a_spill_under_assumed_options_leads_the_status_and_stays(session,
     assert worse[0].severity == types.DiagnosticSeverity.Information
 
 
+@pytest.mark.slow
 async def test_python_lines_are_followed_or_left_out(session, tmp_path):
     python = shutil.copy(EXAMPLES / "kernels.py", tmp_path / "kernels.py")
     path, original = tmp_path / "k.ttgir", python.read_text()

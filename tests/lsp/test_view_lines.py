@@ -37,6 +37,7 @@ async def test_views_lead_to_the_right_lines_and_to_none_when_stale(session, tmp
     assert await views() == (True, False, True, False)
 
 
+@pytest.mark.slow
 async def test_a_multi_buffer_is_drawn_as_one_slice(session):
     for target, slices in (("sm90", 3), ("gfx942", 2)):
         path = EXAMPLES / target / "matmul.ttgir"

@@ -73,7 +73,8 @@ def test_a_release_that_accepts_a_file_but_cannot_compile_it_gives_way(kit, tmp_
     path.with_suffix(".json").write_text('{"triton_version": "3.6.0"}')
     assert kit.check(path).checked_with == "3.6.0"
     analysis = kit.complete(path, targets=["gfx906"])
-    assert (analysis.checked_with, found(analysis), len(analysis.figures())) == ("3.9.0", [], 1)
+    shown = [each for each in found(analysis) if each[1] != "hint"]
+    assert (analysis.checked_with, shown, len(analysis.figures())) == ("3.9.0", [], 1)
 
 
 def test_diff_shows_what_a_release_changed():

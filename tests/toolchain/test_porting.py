@@ -64,6 +64,7 @@ def test_a_lone_kernel_is_lifted(kit, what):
 
 
 @pytest.mark.parametrize("target", ["sm_100", "gfx942"])
+@pytest.mark.slow
 def test_a_lone_pipelined_kernel_gets_samples(kit, target):
     port, sources = ported(kit, ir_of(matmul, target, num_stages=2))
     assert sources == {"sample"}
