@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from support.kit import EXAMPLES
 
 
