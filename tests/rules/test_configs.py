@@ -228,9 +228,8 @@ def test_too_much_shared_memory_is_given_the_most_stages_that_fit(kit, tmp_path)
 
 @pytest.mark.long
 def test_a_tile_too_large_for_its_warps_gets_one_warning_with_enough_warps(kit, tmp_path):
-    path = saved(tmp_path, DECAY.replace("8192", "32768"), {"num_warps": 4, "num_stages": 1})
+    path = saved(tmp_path, DECAY.replace("8192", "32768"), {"num_warps": 2, "num_stages": 1})
     snapshot, finding = tried(kit, path, SPILL)
-    (chosen,) = (dict(each.options) for each in finding.tried if each.recommended)
-    assert finding.severity == "warning"
-    assert f"with num_warps={chosen['num_warps']}: no spills" in finding.message
-    assert snapshot.results.fixes()[0].preferred
+    assert [dict(each.options) for each in finding.tried if each.cures] == [{"num_warps": 8}]
+    assert finding.severity == "warning" and "with num_warps=8: no spills" in finding.message
+    assert "num_warps=8" in snapshot.results.fixes()[0].title
