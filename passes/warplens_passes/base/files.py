@@ -109,6 +109,14 @@ def is_binary(text: str) -> bool:
     return "\0" in text or unreadable > max(len(head) // 5, 2)
 
 
+def write_file(path: Path, data: bytes) -> None:
+    """Writes atomically, and raises InputError with a line that names the file."""
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        raise InputError(f"{path}: can't write it: {error.strerror}") from None
+
+
 def write_atomically(path: Path, data: bytes, durable: bool = True) -> None:
     """Writes through a symbolic link, and keeps the file's owner, permissions and attributes.
 

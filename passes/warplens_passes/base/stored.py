@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from .damage import Damage, DamageKind
-from .files import InputError, read_text, write_atomically
+from .files import InputError, read_text, write_file
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -62,10 +62,7 @@ class StoredFormat(Generic[T]):
         from .structuring import unstructured
 
         text = json.dumps({"version": self.version, **unstructured(contents)}, indent=2) + "\n"
-        try:
-            write_atomically(path, text.encode())
-        except OSError as error:
-            raise InputError(f"{path}: can't write it: {error.strerror}") from None
+        write_file(path, text.encode())
 
     def _migrated(self, table: object, path: Path) -> Table:
         if not isinstance(table, dict):

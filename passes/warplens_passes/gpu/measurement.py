@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 # A short kernel differs from itself by up to 1%, however long it is timed.
@@ -100,3 +101,9 @@ class Measurement:
             f"outputs differ: {worst.differing} elements of {' or '.join(worst.names)}, by up to "
             f"{worst.error:.3g} ({worst.relative:.2g} of its largest value{own})"
         )
+
+
+def overall_speed_up(launches: Sequence[Measurement], weights: Sequence[float]) -> float:
+    """Each weight is the time that the program spends on that launch before the change."""
+    pairs = zip(weights, launches, strict=True)
+    return sum(weights) / sum(weight / each.speed_up for weight, each in pairs)

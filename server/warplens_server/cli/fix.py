@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import NamedTuple
 
-from warplens_passes.base.files import InputError, TextFile, write_atomically
+from warplens_passes.base.files import InputError, TextFile, write_file
 from warplens_passes.base.findings import Rewritten, Standing
 from warplens_passes.compiler.process import UnavailableError
 from warplens_passes.fixes.applying import FixOutcome, Selection
@@ -84,10 +84,7 @@ def _write_beside(change: Rewritten, as_patch: bool) -> None:
     elif change.old:
         change.old.rewrite(change.text)
     else:
-        try:
-            write_atomically(change.path, change.text.encode())
-        except OSError as error:
-            raise InputError(f"{change.path}: can't write it: {error.strerror}") from None
+        write_file(change.path, change.text.encode())
 
 
 async def _fix_ir(arguments: argparse.Namespace, host: Host, selection: Selection) -> _Fixed:

@@ -17,7 +17,7 @@ from warplens_grammar.attributes import (
     integers_of,
 )
 from warplens_grammar.values import parse_type
-from warplens_passes.base.files import InputError, write_atomically
+from warplens_passes.base.files import InputError, write_file
 from warplens_passes.base.settings import Settings
 from warplens_passes.compiler.reading import Reading
 from warplens_passes.compiler.written import statement_on, type_with_alias, values_of
@@ -48,10 +48,7 @@ async def run(arguments: argparse.Namespace, host: Host) -> int:
     if output is None:
         print(text, end="")
         return 0
-    try:
-        write_atomically(output, text.encode())
-    except OSError as error:
-        raise InputError(f"{output}: can't write it: {error.strerror}") from None
+    write_file(output, text.encode())
     return 0
 
 

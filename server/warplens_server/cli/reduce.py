@@ -6,7 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
-from warplens_passes.base.files import InputError, write_atomically
+from warplens_passes.base.files import InputError, write_file
 from warplens_passes.compiler.build import Build
 from warplens_passes.inputs.excerpts import excerpts
 from warplens_passes.session.excerpting import snapshot_of
@@ -70,7 +70,4 @@ async def _compiled(arguments: argparse.Namespace, host: Host) -> tuple[list[Sna
 def _write(path: Path, text: str, suffix: str) -> None:
     if path.suffix != suffix:
         complain(f"-o {path}: Triton goes by a file's extension, and this one needs {suffix}")
-    try:
-        write_atomically(path, text.encode(errors="replace"))
-    except OSError as error:
-        raise InputError(f"{path}: can't write it: {error.strerror}") from None
+    write_file(path, text.encode(errors="replace"))

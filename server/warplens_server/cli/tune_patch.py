@@ -8,7 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from warplens_passes.base.files import InputError, is_python, read_python, write_atomically
+from warplens_passes.base.files import (
+    InputError,
+    is_python,
+    read_python,
+    write_file,
+)
 from warplens_passes.base.tuned import TuningResult
 from warplens_passes.base.wording import count
 from warplens_passes.gpu.tune.retiming import Retimer
@@ -64,10 +69,7 @@ async def write_patch(
     else:
         lines.append(f"{path} changes nothing, as no gain could be said in Python.")
     heading = "".join(f"# {printable(each)}\n" for each in lines)
-    try:
-        write_atomically(path, heading.encode(errors="replace") + diff)
-    except OSError as error:
-        raise InputError(f"{path}: can't write it: {error.strerror}") from None
+    write_file(path, heading.encode(errors="replace") + diff)
     for each in lines:
         complain(each)
     return {each.folder.resolve() for each in patch.effects}

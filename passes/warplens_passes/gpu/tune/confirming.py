@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...base.tuned import Gain
 from ..bench import ROUNDS, Bench
 from ..binaries import Binary, KernelFaultError
-from ..measurement import Measurement
+from ..measurement import Measurement, overall_speed_up
 from .judging import Judge
 from .subject import TuningSubject
 from .trials import Trial
@@ -107,11 +107,10 @@ def _winner(
     judge: Judge,
 ) -> Winner:
     assert trial.binary is not None
-    after = sum(weight / each.speed_up for weight, each in zip(weights, found, strict=True))
     checked = judge.in_words(trial, max(found, key=lambda each: (each.error, not each.is_bitwise)))
     is_real = all(each.saved for launch in subject.saved.launches for each in launch.storages)
     gain = Gain(
-        sum(weights) / after,
+        overall_speed_up(found, weights),
         max(each.noise for each in found),
         [each.step for each in trial.steps],
         checked if is_real else f"{checked}; made-up data stood in for some tensors",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...base.files import InputError, read_text, write_atomically
+from ...base.files import InputError, read_text, write_file
 from ...base.tuned import OPTION, Gain, TuningResult
 from ...inputs.source import Source
 from ..child.dumps import MEASURED
@@ -18,10 +18,7 @@ from .trials import Trial
 
 
 def write_text(path: Path, text: str) -> None:
-    try:
-        write_atomically(path, text.encode(errors="surrogateescape"))
-    except OSError as error:
-        raise InputError(f"{path}: can't write it: {error.strerror}") from None
+    write_file(path, text.encode(errors="surrogateescape"))
 
 
 def write_winner(subject: TuningSubject, trial: Trial, path: Path) -> None:

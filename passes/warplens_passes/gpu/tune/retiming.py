@@ -9,7 +9,7 @@ from ...base.settings import Settings
 from ...base.tasks import all_of
 from ...compiler.reading import Reading
 from ..bench import ROUNDS, Bench
-from ..measurement import Measurement
+from ..measurement import Measurement, overall_speed_up
 from ..saved import Kernel, Saved
 from .judging import Judge, Strictness
 from .trials import Start, Trial
@@ -25,8 +25,7 @@ class Retimed:
 
     @property
     def speed_up(self) -> float:
-        pairs = zip(self.weights, self.measurements, strict=True)
-        return sum(self.weights) / sum(weight / each.speed_up for weight, each in pairs)
+        return overall_speed_up(self.measurements, self.weights)
 
     @property
     def worst(self) -> Measurement:
