@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from . import limits, tokens
+from .braces import mends
 from .edits import Edit
 from .names import resolve
 from .rebinding import Rebinding
@@ -49,6 +50,9 @@ def patched(tree: Tree, edit: Edit, text: str) -> Tree | None:
     if tree.mended or not tree.balanced:
         return None
     if limits.size_problem(text, written) or _has_open_label(tree):
+        return None
+    # A broken line may swallow a stray brace, which a fresh parse would put right.
+    if text.count("{") != text.count("}") and mends(text):
         return None
     window = _rescan(tree, edit.span, text)
     if window is None:

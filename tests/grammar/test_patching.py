@@ -30,3 +30,10 @@ def test_an_edit_keeps_every_other_statement_and_leaves_the_original_alone():
     assert [each.code for each in problems_of(revised)] == ["undefined-name"]
     assert [s.name for s in revised.units[0].tree.statements if s not in earlier] == ["tt.dot"]
     assert summary(original) == before
+
+
+def test_a_brace_left_open_above_an_alias_reads_as_in_a_fresh_parse():
+    text = (ROOT / "tests/data/scopes.mlir").read_text()
+    copy, at = WorkingCopy(original := Source.of(text)), text.index("#row =")
+    lines = original.lines.replaced(at, at, "  tt.func private @other(%a: i32) -> i32 {\n")
+    assert summary(copy.revise(lines)) == summary(Source.of(lines.text))
