@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from support.kit import EXAMPLES, found, warplens
+from warplens_passes.rules.framework.registry import all_rules
 
 CODE = "options-ignored"
 _COMPILE = """
@@ -113,3 +114,16 @@ def test_a_baseline_keeps_options_that_are_words(tmp_path):
     assert warplens("check", path, "--write-baseline", baseline).returncode == 0
     assert json.loads(baseline.read_text())["kernels"][0]["options"]["ptx_options"] == "-O2"
     assert warplens("check", path, "--baseline", baseline).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "loss"), [("launch.json", "against the launch"), ("source.json", "any autotuner")]
+)
+def test_a_damaged_record_is_named_only_in_a_dump(kit, tmp_path, name, loss):
+    path = tmp_path / "k.ttgir"
+    path.write_text(all_rules()[CODE].example.bad)
+    (tmp_path / name).write_text('{"version": 1, "ker')
+    assert not found(kit.findings(path), CODE)
+    (tmp_path / ".stock").mkdir()
+    (note,) = found(kit.findings(path), CODE)
+    assert loss in note.message and f"{name}: it is damaged" in note.message

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .files import InputError, read_text
+from .launch import is_in_a_dump
 
 SOURCE_FILE = "source.json"
 # It has constants and options alike, as source.json writes them.
@@ -60,8 +60,13 @@ def autotuning_in(record: Any) -> Autotuning | None:
     return Autotuning(tuple(configs), shown, record.get("is_pretend") is False)
 
 
-def autotuning_beside(dump: Path) -> Autotuning | None:
-    with suppress(InputError, ValueError, RecursionError):
-        if os.path.isfile(path := dump.with_name(SOURCE_FILE)):
-            return autotuning_in(json.loads(read_text(path).text))
-    return None
+def autotuning_beside(dump: Path) -> Autotuning | str | None:
+    """It gives the reason, in place of a list, for a file that can't be read."""
+    path = dump.with_name(SOURCE_FILE)
+    try:
+        return autotuning_in(json.loads(read_text(path).text)) if os.path.isfile(path) else None
+    except InputError as error:
+        why = str(error)
+    except (ValueError, RecursionError) as error:
+        why = f"{path}: it is damaged ({error})"
+    return why if is_in_a_dump(dump) else None

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .files import InputError
 from .stored import StoredFormat
 
-LAUNCH_FILE = "launch.json"
+LAUNCH_FILE, _STOCK = "launch.json", ".stock"
 
 
 @dataclass(frozen=True)
@@ -107,14 +106,21 @@ LAUNCH_FORMAT = StoredFormat(
 )
 
 
-def launch_beside(dump: Path) -> LaunchManifest | None:
-    with suppress(InputError):
-        if os.path.isfile(path := dump.with_name(LAUNCH_FILE)):
-            return LAUNCH_FORMAT.read(path)
-    return None
+def launch_beside(dump: Path) -> LaunchManifest | str | None:
+    """It gives the reason, in place of a launch, for a file that can't be read."""
+    path = dump.with_name(LAUNCH_FILE)
+    try:
+        return LAUNCH_FORMAT.read(path) if os.path.isfile(path) else None
+    except InputError as error:
+        return str(error) if is_in_a_dump(dump) else None
+
+
+def is_in_a_dump(path: Path) -> bool:
+    """Elsewhere, a file with a name as common as launch.json may be another program's."""
+    return os.path.isdir(path.with_name(_STOCK))
 
 
 def is_trial(folder: Path) -> bool:
     """Says whether this is the folder of a config that an autotuner only tried."""
     found = launch_beside(folder / LAUNCH_FILE)
-    return found is not None and found.is_trial
+    return isinstance(found, LaunchManifest) and found.is_trial

@@ -37,10 +37,12 @@ class SourceFile:
     def launch(self, kernel: str) -> Launch | None:
         """It is the launch that was saved with this dump."""
         found = self._manifest
-        return found.launch if found and found.kernel == kernel else None
+        if isinstance(found, LaunchManifest) and found.kernel == kernel:
+            return found.launch
+        return None
 
     @cached_property
-    def _manifest(self) -> LaunchManifest | None:
+    def _manifest(self) -> LaunchManifest | str | None:
         return launch_beside(self.path) if self.path else None
 
     @cached_property
@@ -48,9 +50,23 @@ class SourceFile:
         """It is the profile beside this dump, or why that can't be read. It may be out of date."""
         return profile_beside(self.path) if self.path else None
 
-    @cached_property
+    @property
     def autotuning(self) -> Autotuning | None:
+        return self._tuning if isinstance(self._tuning, Autotuning) else None
+
+    @cached_property
+    def _tuning(self) -> Autotuning | str | None:
         return autotuning_beside(self.path) if self.path else None
+
+    @property
+    def unread(self) -> list[str]:
+        """It says which of the dump's records are damaged, and what is lost by that."""
+        records = {
+            "the profile wasn't used": self.profile,
+            "accesses weren't checked against the launch": self._manifest,
+            "any autotuner was overlooked": self._tuning,
+        }
+        return [f"{loss}: {why}" for loss, why in records.items() if isinstance(why, str)]
 
     @property
     def is_unedited(self) -> bool:
@@ -73,7 +89,7 @@ class SourceFile:
         found = [each for name in list(self._sidecars) for each in sidecar_paths(self.path, name)]
         found += [self.path.with_name(LAUNCH_FILE)] if "_manifest" in vars(self) else []
         found += [self.path.with_name(PROFILE_FILE)] if "profile" in vars(self) else []
-        found += [self.path.with_name(SOURCE_FILE)] if "autotuning" in vars(self) else []
+        found += [self.path.with_name(SOURCE_FILE)] if "_tuning" in vars(self) else []
         return found + ([self.path.with_suffix(".ttir")] if "ttir_beside" in vars(self) else [])
 
     def is_current(self) -> bool:
@@ -85,7 +101,7 @@ class SourceFile:
             return False
         if "profile" in vars(self) and now.profile != self.profile:
             return False
-        if "autotuning" in vars(self) and now.autotuning != self.autotuning:
+        if "_tuning" in vars(self) and now._tuning != self._tuning:
             return False
         return all(now.sidecar(kernel) == then for kernel, then in list(self._sidecars.items()))
 
@@ -100,7 +116,7 @@ class RecordedFile(SourceFile):
     autotuned: Autotuning | None = None
 
     @cached_property
-    def autotuning(self) -> Autotuning | None:
+    def _tuning(self) -> Autotuning | None:
         return self.autotuned
 
     @property

@@ -3,7 +3,8 @@
 **Finds**, as a warning, a dump's JSON that doesn't parse, and each option or variable in it that
 changes the code but wasn't [passed on](compiling.md#options). A note says when the JSON records
 another amount of shared memory than this compile needs, which an edit also brings about. Another
-says when a [profile](profile.md) can't be read, so that shares of the time are estimates.
+says when a dump's [profile](profile.md), `launch.json` or `source.json` can't be read, and what
+is lost by that.
 
 **Harm.** Registers and spills may be far off. A register cap in `ptx_options` can make a kernel
 spill that doesn't without it.
@@ -25,9 +26,8 @@ CODE = "options-ignored"
 
 def _findings(context: BuildContext) -> Iterator[Finding]:
     build, kernel = context.build, context.build.plan.kernel
-    profile = build.plan.reading.unit.file.profile
-    unread = f"the profile wasn't used: {profile}" if isinstance(profile, str) else ""
-    notes = ((each, Severity.INFO) for each in (build.discrepancy, unread))
+    unread = build.plan.reading.unit.file.unread
+    notes = ((each, Severity.INFO) for each in (build.discrepancy, *unread))
     for said, severity in (build.ignored, Severity.WARNING), *notes:
         if said:
             yield context.finding(CODE, kernel, said, severity=severity, rests_on=())
