@@ -19,7 +19,6 @@ from warplens_passes.gpu.tune.confirming import confirmed
 from warplens_passes.gpu.tune.judging import Judge, Strictness
 from warplens_passes.gpu.tune.program import share_of_budget
 from warplens_passes.gpu.tune.subject import TuningSubject
-from warplens_passes.gpu.tune.trials import Start, Trial
 from warplens_passes.gpu.tune.tuner import Ending, Goal, Tuner
 
 EQUAL = Output(("%y",), 0, 0, 0)
@@ -165,12 +164,11 @@ def judge_of(kit, path, **strictness):
     ],
 )
 def test_only_a_kernel_with_a_sum_may_differ_and_only_by_its_types_bound(
-    kit, subject, name, exact, output, passes
+    kit, name, exact, output, passes
 ):
     judge = judge_of(kit, EXAMPLES / f"sm90/{name}.ttgir", exact=exact)
-    trial = Trial(Start(subject.original), (), subject.original)
     found = timed(2, output=Output(("%y",), 5, 0.5, *output))
-    assert (not judge.objection(trial, found)) == passes
+    assert (not judge.objection(None, found)) == passes
 
 
 def test_the_budget_ends_the_search(kit, subject):

@@ -125,5 +125,5 @@ def test_a_damaged_record_is_named_only_in_a_dump(kit, tmp_path, name, loss):
     (tmp_path / name).write_text('{"version": 1, "ker')
     assert not found(kit.findings(path), CODE)
     (tmp_path / ".stock").mkdir()
-    (note,) = found(kit.findings(path), CODE)
+    (note,) = (each for each in kit.findings(path).findings() if each.code == CODE)
     assert loss in note.message and f"{name}: it is damaged" in note.message

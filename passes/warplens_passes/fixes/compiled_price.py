@@ -19,6 +19,7 @@ from .price import (
     gain_of,
     work_harms,
 )
+from .resource_price import resource_price
 
 # What moves data between threads. A change is cheaper only if it lessens that or frees a resource.
 _TRAFFIC = {Effort.BARRIER: 16, Effort.SHARED: 4, Effort.SHUFFLE: 2}
@@ -49,33 +50,30 @@ def compiled_price(
         for effort, weight in _TRAFFIC.items()
         for looped in (True, False)
     )
-    if shared := new.shared_bytes - old.shared_bytes:
-        changes.append(f"{'+' if shared > 0 else '-'}{size(abs(shared))} shared")
-    if registers := new.usage.registers - old.usage.registers:
-        changes.append(change(registers, "register"))
-    spilled = old.usage.spill_bytes or 0, new.usage.spill_bytes or 0
-    spills = spilled[1] - spilled[0]
-    if spills < 0:
-        changes.append(f"{spills} B of spills")
+    held = resource_price(old, new)
+    changes += held.changes
     widths = list(_width_changes(before, after))
     changes += [f"{noun} widen from {a} to {b} bits" for noun, a, b in widths if b > a]
     if not changes and (more := now.counts.total() - was.counts.total()):
         changes.append(change(more, "instruction"))
-    harms = [Harm(HarmKind.SPILLS, *spilled)] if spills > 0 else []
+    harms = [each for each in held.harms if each.kind is HarmKind.SPILLS]
     harms += [Harm(HarmKind.NARROWER, a, b, noun) for noun, a, b in widths if b < a]
     harms += conflict_harms(was, now)
     # Each of those harms adds instructions, which needn't be said again.
     if not harms and not skips_work:
         harms += work_harms(was, now)
-    harms += _resource_harms(before, after)
+    limits = limits_for(after.target)
+    if limits and new.shared_bytes > max(limits.shared_per_block, old.shared_bytes):
+        harms.append(Harm(HarmKind.SHARED_LIMIT, limits.shared_per_block, new.shared_bytes))
+    else:
+        harms += [each for each in held.harms if each.kind is HarmKind.OCCUPANCY]
     widening = sum(b - a for _, a, b in widths)
-    roomier = bool(old.occupancy and new.occupancy and new.occupancy.warps > old.occupancy.warps)
     gain = gain_of(was, now)
-    frees = traffic == 0 and (shared < 0 or spills < 0 or widening > 0 or roomier)
+    frees = traffic == 0 and (held.cheaper or widening > 0 or new.shared_bytes < old.shared_bytes)
     untangles = now.conflicts.total() < was.conflicts.total() and gain > 0
     costlier = any(harm.kind is HarmKind.WORK for harm in harms)
     cheaper = (traffic < 0 or frees or untangles) and not costlier
-    rank = (-widening, traffic, registers)
+    rank = (-widening, traffic, new.usage.registers - old.usage.registers)
     return Price(
         tuple(changes),
         tuple(harms),
@@ -128,15 +126,6 @@ def _instruction_changes(was: Work, now: Work, efforts: list[Effort]) -> list[st
         if changes:
             return changes
     return []
-
-
-def _resource_harms(before: Build, after: Build) -> Iterator[Harm]:
-    assert before.resources is not None and after.resources is not None
-    old, new, limits = before.resources, after.resources, limits_for(after.target)
-    if limits and new.shared_bytes > max(limits.shared_per_block, old.shared_bytes):
-        yield Harm(HarmKind.SHARED_LIMIT, limits.shared_per_block, new.shared_bytes)
-    elif old.occupancy and new.occupancy and new.occupancy.warps < old.occupancy.warps:
-        yield Harm(HarmKind.OCCUPANCY, old.occupancy.warps, new.occupancy.warps, new.occupancy.unit)
 
 
 def access_widths(build: Build) -> list[tuple[str, int]]:

@@ -47,15 +47,15 @@ class Judge:
         unit = self._original.unit.with_text(text)
         return unit.digest, unit.structure
 
-    def objection(self, trial: Trial, found: Measurement) -> str:
-        """It is empty if the outputs are near enough."""
-        is_provable = bool(trial.steps) and all(each.needs_proof for each in trial.steps)
+    def objection(self, trial: Trial | None, found: Measurement) -> str:
+        """It is empty if the outputs are near enough. With no trial, nothing counts as proved."""
+        is_provable = trial is not None and all(each.needs_proof for each in trial.steps)
         if not (found.outputs or is_provable):
             return f"{found.results}, so there are no outputs to check it by"
         if found.agrees(self._strictness.tolerance):
             return ""
         # A change that is proved to keep every bit has no excuse.
-        is_exact = trial.proof is Outcome.PROVED and is_provable
+        is_exact = trial is not None and trial.proof is Outcome.PROVED and is_provable
         may_reorder = self._has_sums and not (is_exact or self._strictness.exact)
         return "" if may_reorder and found.is_like_a_reordering else found.results
 

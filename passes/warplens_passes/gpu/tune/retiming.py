@@ -12,7 +12,6 @@ from ..bench import ROUNDS, Bench
 from ..measurement import Measurement, overall_speed_up
 from ..saved import Kernel, Saved
 from .judging import Judge, Strictness
-from .trials import Start, Trial
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,6 @@ class Retimer:
             await self.bench.load(saved, launch)
             found.append(await self.bench.compare(before, after, 2 * ROUNDS))
             weights.append(max(launch.count, 1) * found[-1].milliseconds(0) * 1000)
-        judge, trial = (
-            Judge(reading, self.strictness, self.settings),
-            Trial(Start(stock), (), edited),
-        )
-        objections = (judge.objection(trial, each) for each in found)
+        judge = Judge(reading, self.strictness, self.settings)
+        objections = (judge.objection(None, each) for each in found)
         return Retimed(found, weights, next(filter(None, objections), ""))

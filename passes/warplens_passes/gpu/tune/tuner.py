@@ -17,7 +17,9 @@ from ...compiler.compilers import Compilers
 from ...compiler.measured import measured
 from ...compiler.reading import Reading
 from ...compiler.toolchain import usable_cores
+from ...fixes.price import Harm, HarmKind, Price
 from ...fixes.rebuilding import rebuilt
+from ...fixes.resource_price import resource_price
 from ..bench import Bench
 from ..binaries import Binary, KernelFaultError
 from ..building import build_of
@@ -27,7 +29,6 @@ from .heat import heat_of
 from .judging import Judge, Strictness
 from .layouts import LayoutChanges
 from .options import launch_options, loop_options, register_caps
-from .pricing import hopeless_harm, resource_price
 from .remedies import actions, rewrites
 from .search import GAIN, TrialSearch
 from .subject import TuningSubject
@@ -35,6 +36,8 @@ from .trials import Change, Start, Trial
 
 _QUICK_ROUNDS = 5
 _OUT_OF_TIME = "out of time"
+# Winners have added a few bytes of spills. None is known to have added this many.
+_HOPELESS_SPILLS = 1024
 
 
 class Ending(StrEnum):
@@ -192,7 +195,7 @@ class Tuner:
             return "pruned: it compiles to the same code"
         if fits and not fits.blocks:
             return f"pruned: it needs too much {fits.limited_by[0]} to launch"
-        if self._goal.prune and (harm := hopeless_harm(trial.price)):
+        if self._goal.prune and (harm := _hopeless_harm(trial.price)):
             return f"pruned: it {harm}"
         async with self._gpu:
             if binary.digest not in self._by_code:
@@ -205,3 +208,8 @@ class Tuner:
             return known
         trial.comparison = known
         return self._judge.objection(trial, known)
+
+
+def _hopeless_harm(price: Price) -> Harm | None:
+    spills = (each for each in price.harms if each.kind is HarmKind.SPILLS)
+    return next((e for e in spills if e.after > 2 * e.before + _HOPELESS_SPILLS), None)
