@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from support.capturing import dump_program, write_program
-from support.kit import ROOT
+from support.kit import ROOT, warplens
 from warplens_grammar.edits import apply_edits
 from warplens_grammar.lines import LineIndex
 from warplens_passes.base.settings import Settings
@@ -161,3 +161,13 @@ def test_the_edit_is_priced_and_its_finding_goes(kit, tmp_path, kernel, target, 
     )
     text = apply_edits(PROGRAM, fix.edits)
     assert text.count(written) > PROGRAM.count(written) and compiled(text)[1] == []
+
+
+@SLOW
+def test_fix_names_an_edit_that_only_the_editor_makes(tmp_path):
+    program = write_program(tmp_path, PROGRAM)
+    assert dump_program(program, targets=["sm_90"], arguments=["row_major"]).returncode == 0
+    before = program.read_text()
+    done = warplens("fix", program, "--rule", "unpipelined-load", cwd=tmp_path)
+    assert "only the editor offers: Promise that the caller passes `b` K-major" in done.stdout
+    assert (done.returncode, program.read_text()) == (1, before)

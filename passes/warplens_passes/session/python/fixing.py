@@ -166,6 +166,8 @@ class _Fixer:
         for proposal in sorted(found.proposals, key=lambda e: (not e.is_repair, not e.is_urged)):
             place = proposal.code, proposal.span
             refusals.pop(place, None)
+            if proposal.fix.is_manual and proposal.code in selection.rules:
+                refusals[place] = f"it is a promise, which only the editor offers: {proposal.title}"
             is_wanted = proposal.is_urged or (selection.wants_hints and not fallback)
             is_wanted = mends if proposal.is_repair else is_wanted
             if not (is_wanted and proposal.fix in fixes and self._wants(snapshot, *place)):
