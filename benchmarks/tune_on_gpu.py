@@ -40,10 +40,12 @@ def dump(folder: Path, library: str) -> None:
 
 
 def tune(folder: Path, library: str, seconds: float) -> None:
+    """A second run takes up any kernel that the first didn't reach."""
     kernels = Saved.launched_within(folder / library)
-    budget = seconds * sum(not (each.folder / TUNED_FILE).exists() for each in kernels)
-    done = subprocess.run([*WARPLENS, "tune", folder / library, f"--budget={budget}"], check=False)
-    assert done.returncode in (0, 1)
+    for _ in range(2):
+        if left := sum(not (each.folder / TUNED_FILE).exists() for each in kernels):
+            command = [*WARPLENS, "tune", folder / library, f"--budget={seconds * left}"]
+            assert subprocess.run(command, check=False).returncode in (0, 1)
 
 
 def row(*cells: object) -> str:
