@@ -4,29 +4,24 @@
     warplens profile FOLDER/liger FOLDER/fla
     python benchmarks/tune_on_gpu.py tune FOLDER [LIBRARY...] [--seconds 30]
     python benchmarks/tune_on_gpu.py table FOLDER
-    python benchmarks/tune_on_gpu.py patch FOLDER LIBRARY
 
-`patch` applies the patch to a copy of the library, and times the whole program with and without it.
 All but `table` need what `library_kernels.py` does.
 """
 
 import argparse
-import importlib.util
 import math
-import os
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import fmean, geometric_mean, median
+from statistics import fmean, geometric_mean
 
 from warplens_passes.base.tuned import TUNED_FILE, TUNED_FORMAT, Gain, TuningResult
 from warplens_passes.gpu.saved import Saved
 
 HERE = Path(__file__).parent
 WARPLENS = [sys.executable, "-m", "warplens_server"]
-PACKAGES = {"liger": "liger_kernel", "fla": "fla", "inductor": "torch", "sage": "sageattention"}
+LIBRARIES = "liger", "fla", "inductor", "sage"
 
 
 def program(library: str) -> list:
@@ -73,7 +68,7 @@ def table(folder: Path) -> None:
         print(row(path.parent.name, f"`{name}`", *figures, ", ".join(dict.fromkeys(changes))))
     print("\n" + row("Kernels", "Count", "5% or more", "Plain", "In Python", "Best", "Seconds"))
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for library in PACKAGES:
+    for library in LIBRARIES:
         summary(library, [each for path, each in found.items() if path.parent.name == library])
     modest = summary("All", list(found.values()))
     plain, best = (sum(math.log(speed_up(vars(e)[k])) for e in modest) for k in ("plain", "best"))
@@ -91,32 +86,11 @@ def summary(name: str, results: list[TuningResult]) -> list[TuningResult]:
     return modest
 
 
-def patch(folder: Path, library: str) -> None:
-    import torch
-
-    diff, copy = (folder / f"{library}.patch").absolute(), (folder / f"{library}-copy").absolute()
-    subprocess.run([*WARPLENS, "tune", folder / library, "--budget=0", "--patch", diff], check=True)
-    package = Path(importlib.util.find_spec(PACKAGES[library]).origin).parent
-    shutil.copytree(package, copy / package.name)
-    subprocess.run(["patch", "-p0", "-i", diff], cwd=copy, check=True)
-    paths = {"stock": os.environ.get("PYTHONPATH", "")}
-    paths["patched"] = f"{copy}{os.pathsep}{paths['stock']}"
-    times: dict[str, list[float]] = {side: [] for side in paths}
-    for side in [*paths, *reversed(paths)]:
-        command = [*program(library), "--measure", folder / f"{side}.pt"]
-        printed = subprocess.check_output(command, env={**os.environ, "PYTHONPATH": paths[side]})
-        times[side].append(float(printed.split()[-1]))
-    pairs = list(zip(*(torch.load(folder / f"{side}.pt") for side in paths), strict=True))
-    errors = [((a.double() - b).abs().max() / a.abs().max()).item() for a, b in pairs]
-    print(f"Milliseconds: {times}: {median(times['stock']) / median(times['patched']):.3f}x")
-    print(f"{errors.count(0)} of {len(errors)} outputs are equal; largest error {max(errors):.2g}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("step", choices=("dump", "tune", "table", "patch"))
+    parser.add_argument("step", choices=("dump", "tune", "table"))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("libraries", nargs="*", default=list(PACKAGES))
+    parser.add_argument("libraries", nargs="*", default=LIBRARIES)
     parser.add_argument("--seconds", type=float, default=30, help="for a kernel, on average")
     given = parser.parse_args()
     if given.step == "dump":
@@ -126,10 +100,7 @@ def main() -> None:
         table(given.folder)
     else:
         for each in given.libraries:
-            if given.step == "tune":
-                tune(given.folder, each, given.seconds)
-            else:
-                patch(given.folder, each)
+            tune(given.folder, each, given.seconds)
 
 
 if __name__ == "__main__":
