@@ -10,11 +10,12 @@ import pytest
 from support.kit import ROOT, warplens
 from warplens_passes.base.profile import Roofs
 from warplens_passes.compiler.measured import measured
-from warplens_passes.targets.counters import Counted
+from warplens_passes.targets.counters import Counted, read_counters
 from warplens_passes.targets.waits import Scoreboards, charged
 from warplens_server.render.time_words import roofs_in_words
 
 SOURCE = ROOT / "tests/data/programs/train.py"
+FAULTED = "its launch failed under the profiler: LaunchFailed"
 
 
 @pytest.fixture
@@ -40,11 +41,10 @@ def test_a_wait_is_charged_to_its_load_and_holds_until_the_text_changes(dump, pr
     wild = shutil.copytree(dump / "update", dump / "a-wild") / "launch.json"
     manifest = json.loads(wild.read_text())
     wild.write_text(json.dumps({**manifest, "launch": {**manifest["launch"], "grid": [666, 1, 1]}}))
+    later = shutil.copytree(wild.parent, dump / "z-wild")
     done = profile(dump)
-    assert (done.returncode, done.stderr) == (
-        1,
-        f"warplens: {wild.parent}: an illegal memory access\n",
-    )
+    faults = [f"warplens: {each}: {FAULTED}" for each in (wild.parent, later)]
+    assert (done.returncode, done.stderr.splitlines()) == (1, faults)
     assert "41.6 us" in done.stdout and "at the memory roof" in done.stdout
     assert not wild.with_name("profile.json").exists()
     path = dump / "update/update.ttgir"
@@ -85,6 +85,15 @@ def test_without_the_profiler_it_says_so(dump):
     done = warplens("profile", dump, "--ncu", dump / "ncu")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "this needs Nsight Compute" in done.stderr
+
+
+def test_a_real_report_is_read_up_to_the_launch_that_faulted():
+    """The pages are Nsight Compute's for hot_spots.py on an H100, with fewer columns."""
+    pages = [(ROOT / f"tests/data/nsight/{each}.csv").read_text() for each in ("raw", "source")]
+    (launch,) = read_counters(*pages, finished=1)
+    assert (launch.microseconds, launch.roofs) == (81.024, Roofs(0.9343, 0.0169, 0.0155))
+    assert sum(each.executed for each in launch.instructions) == 14221312
+    assert sum(sum(each.stalls.values()) for each in launch.instructions) == 9854
 
 
 def charges(*rows):

@@ -30,6 +30,7 @@ _SUMMARY = "--page", "raw", "--csv", "--print-units", "base"
 _SOURCE = "--page", "source", "--csv", "--print-source", "sass", "--print-units", "base"
 _ERROR = "==ERROR=="
 _UNREPORTED = "Nsight Compute reported nothing of its launch"
+_FAULTED = "its launch failed under the profiler: LaunchFailed"
 _NO_RIGHT, _NO_START = "ERR_NVGPUCTRPERM", "Failed to initialize the profiler"
 
 
@@ -61,7 +62,7 @@ class Nsight:
             with tempfile.TemporaryDirectory(prefix="warplens-") as name:
                 report = Path(name, "report.ncu-rep")
                 faults = await self._collect(rest, report, advance)
-                counted = iter(await self._read(report) if "" in faults else ())
+                counted = iter(await self._read(report, faults.count("")) if "" in faults else ())
                 found += [fault or next(counted, _UNREPORTED) for fault in faults]
         return found
 
@@ -112,13 +113,14 @@ class Nsight:
         except OSError as error:
             raise UnavailableError(f"can't run {self._ncu}: {error.strerror}") from None
 
-    async def _read(self, report: Path) -> list[CountedLaunch]:
+    async def _read(self, report: Path, finished: int) -> list[CountedLaunch]:
         async def page(flags: Sequence[str]) -> str:
             process = await self._start(("-i", str(report), *flags), report.parent)
             return (await process.communicate())[0].decode(errors="replace")
 
         try:
-            return read_counters(*await asyncio.gather(page(_SUMMARY), page(_SOURCE)))
+            summary, source = await asyncio.gather(page(_SUMMARY), page(_SOURCE))
+            return read_counters(summary, source, finished)
         except ValueError as error:
             raise UnavailableError(f"the report of {self._ncu} can't be read: {error}") from None
 
@@ -149,7 +151,7 @@ async def _replies(process: asyncio.subprocess.Process) -> AsyncIterator[dict[st
                 f"Nsight Compute can't use this GPU: {line.removeprefix(_ERROR).strip()}"
             )
         if line.startswith(_ERROR):
-            yield {"fault": line.removeprefix(_ERROR).strip()}
+            yield {"fault": line.removeprefix(_ERROR).strip().replace("LaunchFailed", _FAULTED)}
         elif line.startswith("{"):
             yield json.loads(line)
 

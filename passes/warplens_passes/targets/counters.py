@@ -34,8 +34,11 @@ class CountedLaunch:
     instructions: list[Counted]
 
 
-def read_counters(summary: str, source: str) -> list[CountedLaunch]:
-    """It raises ValueError if the pages aren't as `--page raw` and `--page source` print them."""
+def read_counters(summary: str, source: str, finished: int) -> list[CountedLaunch]:
+    """It raises ValueError if the pages aren't as `--page raw` and `--page source` print them.
+
+    A launch that faulted is listed after the `finished` ones, without its counters.
+    """
     tables = [
         list(csv.DictReader(part.splitlines()[1:]))
         for part in re.split(r'(?m)^"Kernel Name",', source)[1:]
@@ -43,7 +46,7 @@ def read_counters(summary: str, source: str) -> list[CountedLaunch]:
     # The row under the header gives the units.
     metrics = list(csv.DictReader(e for e in summary.splitlines() if e.startswith('"')))[1:]
     try:
-        return [_launch(*each) for each in zip(metrics, tables, strict=True)]
+        return [_launch(*each) for each in zip(metrics[:finished], tables[:finished], strict=True)]
     except KeyError as error:
         raise ValueError(f"it has no column {error}") from None
 

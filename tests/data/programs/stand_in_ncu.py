@@ -36,20 +36,26 @@ def collect(report, jobs, trouble):
     launches = []
     for job in jobs:
         if job["launch"]["grid"] == [666, 1, 1]:
-            print(json.dumps({"fault": "an illegal memory access"}))
+            launches.append(None)
             break
         code = machine_code(job["kernel"])
         launches.append(["NOP", *code[1:]] if trouble == "other code" else code)
         print("{}")
     report.write_text(json.dumps(launches))
+    if None in launches:
+        print("==ERROR== LaunchFailed")
 
 
 def show(launches, page):
     out = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL)
     if page == "raw":
-        out.writerows([METRICS, ["ns", *"%%%"], *[[41600, 30, 85, 85]] * len(launches)])
+        out.writerows([METRICS, ["ns", *"%%%"]])
+        out.writerows([41600, 30, 85, 85] if code else ["nan"] * 4 for code in launches)
         return
     for code in launches:
+        if code is None:
+            out.writerows([["Kernel Name", "k", ""], ["Address", "Source"], ["0x0", "EXIT"]])
+            continue
         load = max(n for n, text in enumerate(code) if "LDG" in text)
         register = re.search(r" (R\d+),", code[load])[1]
         use = next(n for n in range(load + 1, len(code)) if re.search(rf"{register}\b", code[n]))
