@@ -64,6 +64,18 @@ def test_the_hottest_goes_first_and_a_kernel_that_nothing_moves_is_left_early():
     assert (trials[0].title, len(trials), search.is_flat) == ("hot", 32, True)
 
 
+def test_gains_that_are_each_too_small_to_lead_are_not_taken_for_none():
+    search, gains = TrialSearch(), {f"store {n}" for n in range(4)}
+    search.add(Start(TTGIR), [*fillers(28), *(change(each, weight=0.4) for each in sorted(gains))])
+    # The first trials are all under way before any is measured.
+    first = [search.next() for _ in range(32)]
+    for trial in first:
+        trial.comparison = Measurement((), 0, ((1.015 if trial.title in gains else 1, 1),))
+        search.record(trial)
+    explore(search, lambda titles: 1.015 ** len(titles & gains))
+    assert search.best == pytest.approx(1.015**4)
+
+
 def test_a_leader_becomes_a_start_and_its_layouts_replace_those_left_far_behind():
     search, warps = TrialSearch(), change("warps", rule=OPTION, weight=1, num_warps=16)
     search.add(Start(Kernel("", "ttir", {"num_warps": 4}, Path("k.ttir"))), [warps])

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from warplens_grammar.edits import Edit
 
 from ...base.settings import Settings
 from ...base.tasks import all_of
@@ -21,6 +25,7 @@ from .trials import Change
 
 # A rule has seen a cause here, so even on a cold op its change is worth an early trial.
 _BASE_WEIGHT = 0.2
+_NAME = r"[%#][\w$.-]+"
 
 
 def _has_python_fix(reading: Reading, code: str, warrant: Warrant) -> bool:
@@ -30,20 +35,30 @@ def _has_python_fix(reading: Reading, code: str, warrant: Warrant) -> bool:
     return any(each.warrant is warrant for each in usable)
 
 
+def _with_own_names(edits: tuple[Edit, ...], taken: set[str], suffix: str) -> tuple[Edit, ...]:
+    """Two rewrites may choose the same new name, and a trial may have both."""
+    defined = re.findall(rf"(?m)^\s*({_NAME})(?::\d+)? = ", "\n".join(e.text for e in edits))
+    new = {each: each + suffix for each in defined if each not in taken}
+    return tuple(
+        replace(each, text=re.sub(_NAME, lambda name: new.get(name[0], name[0]), each.text))
+        for each in edits
+    )
+
+
 def rewrites(reading: Reading, heat: Mapping[Op, float], settings: Settings) -> Iterator[Change]:
     if (context := rule_context(reading, settings)) is None:
         return
     found = ask_rules(lambda rule: rule.rewrites, context)
     found += ask_rules(lambda rule: rule.variants, context)
-    for each in {
-        each.edits: each for each in reversed(found) if settings.wants(each.code)
-    }.values():
+    distinct = {each.edits: each for each in reversed(found) if settings.wants(each.code)}
+    taken = {each.name.text for each in reading.unit.tree.definitions}
+    for number, each in enumerate(distinct.values()):
         title = f"{each.title}, {where(reading, each.op)}"
         yield Change(
             TuningStep(each.code, title, place=place_of(reading, each.op)),
             frozenset([each.op]),
             _BASE_WEIGHT + sum(heat.get(op, 0) for op in (each.op, *each.also)),
-            each.edits,
+            _with_own_names(each.edits, taken, f"_t{number}"),
             is_in_python=_has_python_fix(reading, each.code, Warrant.PROVED),
             is_urged=each.is_urged,
         )

@@ -24,7 +24,7 @@ GAIN, _LEAD = 1.01, 1.025
 _BEHIND, _CLOSE = 0.88, 0.95
 _PATIENCE, _PARENTS, _DRAWS = 40, 6, 20
 _COMBINING, _LIKELY = 0.35, 0.5
-# The search ends if none of this many trials gains, and half of them change nothing at all.
+# The search ends if this many trials promise no gain, and half of them change nothing at all.
 _FLAT_TRIALS = 32
 
 
@@ -51,6 +51,14 @@ class _Branch:
     @property
     def best(self) -> float:
         return max([self.start.speed_up, *(each.speed_up for each in self.done if each.is_good)])
+
+    @property
+    def prospect(self) -> float:
+        """It is the most that it has gained, or would gain if its single changes added up."""
+        base = self.start.speed_up
+        alone = {t.changes[0]: t.speed_up / base for t in self.ranked if len(t.changes) == 1}
+        gaining = _merged(each for each, effect in alone.items() if effect > GAIN)
+        return max(self.best, base * math.prod(alone[each] for each in gaining))
 
 
 class TrialSearch:
@@ -97,7 +105,8 @@ class TrialSearch:
     def is_flat(self) -> bool:
         found = [t.speed_up for each in self._branches.values() for t in each.done if t.comparison]
         level = sum(each * _LEAD > 1 for each in found)
-        return len(found) >= _FLAT_TRIALS and self.best < _LEAD and 2 * level >= len(found)
+        is_level = len(found) >= _FLAT_TRIALS and 2 * level >= len(found)
+        return is_level and all(each.prospect < _LEAD for each in self._branches.values())
 
     def next(self) -> Trial | None:
         """It gives None if there is nothing to try until more is recorded or added."""
