@@ -10,6 +10,7 @@ All but `table` need what `library_kernels.py` does.
 
 import argparse
 import math
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -56,7 +57,8 @@ def table(folder: Path) -> None:
     print(row("Library", "Kernel", "µs", "Trials", "Plain", "In Python", "Best", "Changes"))
     print("|---|---|--:|--:|--:|--:|--:|---|")
     for path, each in sorted(found.items(), key=lambda e: (e[0].parent, -e[1].microseconds)):
-        name = path.name if len(path.name) < 52 else f"{path.name[:30]}…{path.name[-18:]}"
+        name = re.sub(r"^triton_|_fused_+(?=_)|_fused", "", path.name)
+        name = name if len(name) < 42 else f"{name[:20]}…{name[-20:]}"
         gains = (f"{e.speed_up:.2f}" if e else "" for e in (each.plain, each.in_python, each.best))
         steps = each.best.steps if each.best else []
         words = (", ".join(f"{k}={v}" for k, v in e.options.items()) for e in steps)
