@@ -15,7 +15,6 @@ from warplens_passes.targets.waits import Scoreboards, charged
 from warplens_server.render.time_words import roofs_in_words
 
 SOURCE = ROOT / "tests/data/programs/train.py"
-FAULTED = "its launch failed under the profiler: LaunchFailed"
 
 
 @pytest.fixture
@@ -36,15 +35,24 @@ def profile(tmp_path):
     )
 
 
+def copy_with_grid(dump, name, programs):
+    path = shutil.copytree(dump / "update", dump / name) / "launch.json"
+    manifest = json.loads(path.read_text())
+    manifest["launch"]["grid"] = [programs, 1, 1]
+    path.write_text(json.dumps(manifest))
+    return path
+
+
 @pytest.mark.slow
 def test_a_wait_is_charged_to_its_load_and_holds_until_the_text_changes(dump, profile, kit):
-    wild = shutil.copytree(dump / "update", dump / "a-wild") / "launch.json"
-    manifest = json.loads(wild.read_text())
-    wild.write_text(json.dumps({**manifest, "launch": {**manifest["launch"], "grid": [666, 1, 1]}}))
-    later = shutil.copytree(wild.parent, dump / "z-wild")
+    # The child reports the first fault, and the profiler the second.
+    wild, later = copy_with_grid(dump, "a-wild", 666), copy_with_grid(dump, "z-wild", 667)
     done = profile(dump)
-    faults = [f"warplens: {each}: {FAULTED}" for each in (wild.parent, later)]
-    assert (done.returncode, done.stderr.splitlines()) == (1, faults)
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"warplens: {wild.parent}: an illegal memory access\n"
+        f"warplens: {later.parent}: its launch failed under the profiler: LaunchFailed\n",
+    )
     assert "41.6 us" in done.stdout and "at the memory roof" in done.stdout
     assert not wild.with_name("profile.json").exists()
     path = dump / "update/update.ttgir"

@@ -36,6 +36,9 @@ def collect(report, jobs, trouble):
     launches = []
     for job in jobs:
         if job["launch"]["grid"] == [666, 1, 1]:
+            print(json.dumps({"fault": "an illegal memory access"}))
+            break
+        if job["launch"]["grid"] == [667, 1, 1]:
             launches.append(None)
             break
         code = machine_code(job["kernel"])
