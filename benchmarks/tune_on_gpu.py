@@ -57,7 +57,7 @@ def table(folder: Path) -> None:
     print(row("Library", "Kernel", "µs", "Trials", "Plain", "In Python", "Best", "Changes"))
     print("|---|---|--:|--:|--:|--:|--:|---|")
     for path, each in sorted(found.items(), key=lambda e: (e[0].parent, -e[1].microseconds)):
-        name = re.sub(r"^triton_|_fused_+(?=_)|_fused", "", path.name)
+        name = re.sub(r"^triton_|_fused_*(?=_)", "", path.name)
         name = name if len(name) < 42 else f"{name[:20]}…{name[-20:]}"
         gains = (f"{e.speed_up:.2f}" if e else "" for e in (each.plain, each.in_python, each.best))
         steps = each.best.steps if each.best else []

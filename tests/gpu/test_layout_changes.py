@@ -45,17 +45,13 @@ module attributes {{"ttg.num-warps" = 4 : i32, ttg.target = "cuda:90"}} {{
 """
 
 
-def reading_of(kit, what):
-    return next(iter(kit.verify(what).readings.values()))
-
-
 def changes_of(reading):
     return sorted(LayoutChanges(reading, heat_of(reading, None)), key=lambda each: -each.weight)
 
 
 def changed(kit, reading, *changes):
     edits = [edit for each in changes for edit in each.edits]
-    after = reading_of(kit, apply_edits(reading.unit.tree.text, edits))
+    after = kit.reading(apply_edits(reading.unit.tree.text, edits))
     assert after.module, [each.step.title for each in changes]
     return after.module
 
@@ -65,7 +61,7 @@ def encoding(module, name):
 
 
 def test_groups_go_by_connection_and_not_by_alias(kit):
-    reading = reading_of(kit, TEXT)
+    reading = kit.reading(TEXT)
     groups = layout_groups(reading.module)
     assert [
         [v.name for v in g.values if v.name in ("%x", "%y", "%t", "%d", "%s")] for g in groups
@@ -88,7 +84,7 @@ def test_groups_go_by_connection_and_not_by_alias(kit):
 
 
 def test_either_side_of_a_convert_can_take_the_others_layout(kit):
-    reading = reading_of(kit, TEXT)
+    reading = kit.reading(TEXT)
     merges = [each for each in changes_of(reading) if "across the convert" in each.step.title]
     assert len(merges) == 2
     for each in merges:
@@ -108,7 +104,7 @@ def test_no_neighbour_changes_the_threads_or_repeats_work():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["sm90/matmul", "gfx942/matmul"])
 def test_a_matrix_layouts_warps_change_and_are_proved(kit, name):
-    reading = reading_of(kit, EXAMPLES / f"{name}.ttgir")
+    reading = kit.reading(EXAMPLES / f"{name}.ttgir")
     dot = next(op.name for op in reading.module.ops if op.name in ("tt.dot", "ttng.warp_group_dot"))
     own = [e for e in changes_of(reading) if any(dot in [op.name for op in g.ops] for g in e.slots)]
     module = changed(kit, reading, own[0])

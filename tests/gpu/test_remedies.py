@@ -7,7 +7,6 @@ from warplens_passes.base.settings import Settings
 from warplens_passes.gpu.saved import Kernel
 from warplens_passes.gpu.tune.remedies import rewrites
 from warplens_passes.gpu.tune.trials import Start
-from warplens_passes.inputs.source import Source
 
 SECOND_STORE = """\
     %10 = arith.truncf %acc_78 : tensor<128x128xf32, #mma> to tensor<128x128xf16, #mma>
@@ -20,13 +19,10 @@ SECOND_STORE = """\
 
 
 def test_two_rewrites_that_recompute_one_value_can_be_combined(kit):
-    def reading(text):
-        return kit.run(kit.compilers.verify(Source.of(text).units[0], Settings()))
-
     text = (ROOT / "tests/data/rewrites/epilogue.sm90.before.ttgir").read_text()
     text = text.replace("    tt.return\n", SECOND_STORE).replace("@mm(", "@mm(%D: !tt.ptr<f16>, ")
-    changes = rewrites(reading(text), {}, Settings())
+    changes = rewrites(kit.reading(text), {}, Settings())
     both = tuple(each for each in changes if each.step.rule == "epilogue-convert")
     assert len(both) == 2
-    after = reading(Start(Kernel(text, "ttgir", {}, Path("k.ttgir"))).changed(both).text)
+    after = kit.reading(Start(Kernel(text, "ttgir", {}, Path("k.ttgir"))).changed(both).text)
     assert after.accepted, after.failure

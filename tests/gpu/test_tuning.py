@@ -147,9 +147,7 @@ def test_a_fast_edit_with_equal_outputs_loses_if_it_isnt_proved(kit, subject, tu
 
 
 def judge_of(kit, path, **strictness):
-    return Judge(
-        next(iter(kit.verify(path).readings.values())), Strictness(**strictness), Settings()
-    )
+    return Judge(kit.reading(path), Strictness(**strictness), Settings())
 
 
 @pytest.mark.parametrize(

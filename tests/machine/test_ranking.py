@@ -125,7 +125,7 @@ def test_programs_that_return_early_do_none_of_the_rest(kit, tmp_path):
 
 def test_trips_that_depend_on_the_program_are_averaged_over_the_grid(kit):
     text = looping(upper="%upper", before="%upper = tt.get_program_id x : i32")
-    (reading,) = kit.verify(text).readings.values()
+    reading = kit.reading(text)
     (kernel,) = reading.module.functions
     (loop,) = (op for op in kernel.walk() if op.is_loop)
     often = Frequencies(reading.module, kernel, launch_of([101], range(512), 0))

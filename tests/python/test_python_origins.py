@@ -13,7 +13,7 @@ KERNELS = SourceFile(LineIndex((EXAMPLES / "kernels.py").read_text()), EXAMPLES 
 
 @pytest.fixture(scope="module")
 def origins(kit):
-    (reading,) = kit.verify(EXAMPLES / "sm90/attention.ttgir").readings.values()
+    reading = kit.reading(EXAMPLES / "sm90/attention.ttgir")
     return Origins(reading, lambda name: KERNELS if name == "kernels.py" else None)
 
 

@@ -58,7 +58,7 @@ def test_every_rule_with_a_fix_has_inputs():
 @pytest.mark.parametrize(("code", "path"), [(c, p) for c, paths in INPUTS.items() for p in paths])
 def test_every_comment_is_there_once(kit, code, path, style):
     text = commented(path.read_text(), style)
-    (reading,) = kit.verify(text).readings.values()
+    reading = kit.reading(text)
     context = offers.rule_context(reading, Settings())
     rewrites = ask_rules(lambda r: r.rewrites, context) + ask_rules(lambda r: r.variants, context)
     results = {apply_edits(text, each.edits) for each in rewrites if each.code == code}

@@ -149,7 +149,7 @@ def test_the_shared_layouts_that_triton_3_6_cant_give_agree_with_a_later_ones(ki
             writer.define(
                 f"ttg.local_alloc : () -> !ttg.memdesc<{shape}x{element}, {shared}, #smem, mutable>"
             )
-    (reading,) = kit.verify(module(writer, "cuda:80")).readings.values()
+    reading = kit.reading(module(writer, "cuda:80"))
     buffers = [op.result.type for op in reading.module.ops if op.name == "ttg.local_alloc"]
     assert len(buffers) >= 54
     for each in buffers:

@@ -73,7 +73,7 @@ def test_the_command_names_a_repair_and_then_makes_it(tmp_path):
 
 
 def edited(kit, text, name, change):
-    (reading,) = kit.verify(text).readings.values()
+    reading = kit.reading(text)
     (op,) = (op for op in reading.module.ops if any(each.name == name for each in op.results))
     editor = Editor(reading)
     change(editor, op)

@@ -34,7 +34,7 @@ def evaluated(value, given):
 
 def assert_exact(kit, text):
     """The text is the IR of the kernel `unflatten`, after the action."""
-    (reading,) = kit.verify(text).readings.values()
+    reading = kit.reading(text)
     (both,) = (op for op in reading.module.ops if op.name == "arith.xori")
     edges = [2**bits + step for bits in range(32) for step in (-1, 0, 1)][:-2]
     numbers = np.array([*edges, *np.random.default_rng(0).integers(0, 2**31, 200)], np.uint64)

@@ -47,6 +47,10 @@ class Kit:
     def verify(self, what, **settings):
         return self.run(self.snapshot(what, **settings).verify())
 
+    def reading(self, what):
+        (only,) = self.verify(what).readings.values()
+        return only
+
     def check(self, what, **settings):
         """Every fix is proved, as if the user had asked for each."""
         return self.run(self.snapshot(what, **settings).request_fixes(compiles=False))
